@@ -1,0 +1,64 @@
+"""`beholder ask`"""
+
+import json
+
+import click
+
+from beholder.cli import shared
+from beholder_engine.context.events import Answer, Piece
+from beholder_engine.context.messages import Message
+from beholder_engine.context.options import Detail, Options
+from beholder_engine.errors import InputError
+
+
+@click.command()
+@shared.files_option
+@shared.pages_option
+@shared.model_option
+@shared.detail_option
+@shared.backend_option
+@click.option("--temperature", type=float, default=0.0, metavar="T", help="0, the default, takes the likeliest token.")
+@click.option("--seed", type=int, metavar="N", help="Makes sampling repeatable.")
+@click.option("--max-tokens", type=int, default=Options.max_tokens, metavar="N", help="The longest answer.")
+@shared.json_option
+@click.argument("prompt")
+def ask(
+    files: tuple[str, ...],
+    pages: str | None,
+    model: str | None,
+    detail: Detail,
+    backend: str | None,
+    temperature: float,
+    seed: int | None,
+    max_tokens: int,
+    as_json: bool,
+    prompt: str,
+) -> None:
+    """Ask one question and stream the answer."""
+    options = Options(detail=detail, temperature=temperature, seed=seed, max_tokens=max_tokens)
+    if not prompt.strip() and not files:
+        raise InputError("The question is empty.")
+    media = shared.read_files(files, pages)
+    loaded = shared.ready_model(model, backend, media)
+    for event in loaded.context(shared.CONVERSATION).ask([Message("user", *media, prompt)], options):
+        if isinstance(event, Piece) and not as_json:
+            click.echo(event.text, nl=False)
+        elif isinstance(event, Answer):
+            click.echo(json.dumps(_record(event, loaded.id, loaded.backend), ensure_ascii=False) if as_json else "")
+            if event.finish_reason in ("length", "context_full") and not as_json:
+                click.echo(f"The answer was cut short after {event.completion_tokens} tokens.", err=True)
+
+
+def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:
+    return {
+        "text": answer.text,
+        "finish_reason": answer.finish_reason,
+        "model": model,
+        "backend": backend,
+        "prompt_tokens": answer.prompt_tokens,
+        "reused_tokens": answer.reused_tokens,
+        "completion_tokens": answer.completion_tokens,
+        "tiles_encoded": answer.tiles_encoded,
+        "first_token_s": round(answer.first_token_s, 4),
+        "tokens_per_s": round(answer.tokens_per_s, 1),
+    }

@@ -1,0 +1,65 @@
+"""`beholder models`"""
+
+import json
+
+import click
+
+from beholder.cli import shared
+from beholder.settings import load_settings
+from beholder_engine.files import readable_size
+
+_LISTED = ("id", "name", "family", "installed", "status", "licence", "download_bytes", "memory_bytes", "tested")
+
+
+@click.group()
+def models() -> None:
+    """List, install, choose and remove models."""
+
+
+@models.command("list")
+@shared.json_option
+def list_models(as_json: bool) -> None:
+    """Show the catalogue and what is installed. A star marks the active model."""
+    library = load_settings().library()
+    listed, active = library.models(), library.active()
+    if as_json:
+        records = [
+            {name: getattr(info, name) for name in _LISTED} | {"active": info == active, **vars(info.capabilities)}
+            for info in listed
+        ]
+        click.echo(json.dumps(records, indent=2, ensure_ascii=False))
+        return
+    width = max(len(info.id) for info in listed)
+    for info in listed:
+        size = readable_size(info.download_bytes) if info.repository else "local"
+        sees = "pictures" if info.capabilities.pictures else "text only"
+        star = "*" if info == active else " "
+        line = f"{star} {info.id:<{width}}  {info.status:<10} {size:>7}  {sees:<9}  {info.licence}"
+        click.echo(line if info.tested else f"{line} (not yet run on its real weights)")
+
+
+@models.command()
+@shared.backend_option
+@click.argument("name", metavar="ID")
+def install(backend: str | None, name: str) -> None:
+    """Install a model by catalogue id, Hugging Face name or folder."""
+    settings = load_settings()
+    library = settings.library()
+    info = shared.install_with_progress(library, library.find(name), settings.load_options(backend))
+    click.echo(f"{info.name} is installed.")
+
+
+@models.command()
+@click.argument("name", metavar="ID")
+def use(name: str) -> None:
+    """Make an installed model the active one."""
+    library = load_settings().library()
+    library.use(name)
+    click.echo(f"{library.find(name).name} is now the active model.")
+
+
+@models.command()
+@click.argument("name", metavar="ID")
+def remove(name: str) -> None:
+    """Delete a model. A folder of your own is left as it is."""
+    click.echo(f"Removed {name}, which freed {readable_size(load_settings().library().remove(name))}.")

@@ -1,0 +1,70 @@
+"""Options and steps that several commands have in common."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from beholder.settings import load_settings
+from beholder.wording import describe_install
+from beholder_engine.context.options import DETAILS
+from beholder_engine.errors import InputError
+from beholder_engine.media.items import Media
+from beholder_engine.media.reading import parse_pages, read_media
+from beholder_engine.models.catalogue import ModelInfo, default_id
+from beholder_engine.models.library import Library
+from beholder_engine.models.load_options import LoadOptions
+from beholder_engine.models.progress import InstallProgress
+
+if TYPE_CHECKING:
+    from beholder_engine.models.model import Model
+
+CONVERSATION = "command line"  # so that a second question about the same picture reuses the first one's work
+
+files_option = click.option("-i", "--image", "files", multiple=True, metavar="FILE", help="A picture, PDF or clip.")
+pages_option = click.option("--pages", metavar="LIST", help="Which pages of a PDF or TIFF, such as 1,3-5.")
+model_option = click.option("--model", metavar="ID_OR_FOLDER", help="By default, the active model.")
+detail_option = click.option(
+    "--detail", type=click.Choice(DETAILS, case_sensitive=False), default="auto", help="How closely to look."
+)
+backend_option = click.option("--backend", metavar="NAME", help="By default, the one in the settings.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def read_files(files: Sequence[str], pages: str | None) -> list[Media]:
+    chosen = None if pages is None else parse_pages(pages)
+    return [media for file in files for media in read_media(file, pages=chosen)]
+
+
+def ready_model(name: str | None, backend: str | None, media: Sequence[Media] = ()) -> Model:
+    """Load a model, installing it first if it is missing."""
+    settings = load_settings()
+    library, options = settings.library(), settings.load_options(backend)
+    info = (library.active() or library.find(default_id())) if name is None else library.find(name)
+    if media and not info.capabilities.pictures:  # before a download, not after it
+        raise InputError(f"{info.name} cannot see pictures, and was given {media[0].name}. Choose a model that can.")
+    return library.load(install_with_progress(library, info, options).id, options)
+
+
+def install_with_progress(library: Library, info: ModelInfo, options: LoadOptions) -> ModelInfo:
+    shown: tuple[str, int] | None = None
+
+    def show(progress: InstallProgress) -> None:
+        nonlocal shown
+        line, step = f"{info.name}: {describe_install(progress)}", (progress.stage, 5 * progress.done // progress.total)
+        if sys.stderr.isatty():
+            click.echo(f"\r{line:<79}", err=True, nl=False)
+        elif step != shown:
+            click.echo(line, err=True)
+        shown = step
+
+    if not info.installed:
+        click.echo(f"Installing {info.name} (licence: {info.licence}).", err=True)
+    try:
+        return library.install(info.id, options, progress=show)
+    finally:
+        if shown and sys.stderr.isatty():
+            click.echo(err=True)

@@ -1,0 +1,24 @@
+"""Where each public name is defined."""
+
+from beholder_engine.context.capabilities import Capabilities as Capabilities
+from beholder_engine.context.context import Context as Context
+from beholder_engine.context.events import Answer as Answer
+from beholder_engine.context.events import Piece as Piece
+from beholder_engine.context.events import Progress as Progress
+from beholder_engine.context.events import TokenScore as TokenScore
+from beholder_engine.context.messages import Message as Message
+from beholder_engine.context.options import Options as Options
+from beholder_engine.errors import BeholderError as BeholderError
+from beholder_engine.errors import Cancelled as Cancelled
+from beholder_engine.errors import InputError as InputError
+from beholder_engine.errors import ModelError as ModelError
+from beholder_engine.media.items import Clip as Clip
+from beholder_engine.media.items import Picture as Picture
+from beholder_engine.media.raster import picture_from_image as picture_from_image
+from beholder_engine.media.reading import read_media as read_media
+from beholder_engine.models.catalogue import ModelInfo as ModelInfo
+from beholder_engine.models.library import Library as Library
+from beholder_engine.models.load_options import LoadOptions as LoadOptions
+from beholder_engine.models.model import Model as Model
+from beholder_engine.models.model import View as View
+from beholder_engine.models.progress import InstallProgress as InstallProgress

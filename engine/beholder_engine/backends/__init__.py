@@ -1,0 +1,3 @@
+"""Each backend lowers an architecture to one runtime, and runs it."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""ONNX Runtime on the processor."""
+
+__all__: list[str] = []

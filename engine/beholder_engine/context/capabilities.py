@@ -1,0 +1,10 @@
+"""What a model can do."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    pictures: bool
+    video: bool
+    context_length: int

@@ -1,0 +1,46 @@
+"""The choices that go with a question."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from beholder_engine.errors import InputError
+
+Detail = Literal["auto", "low", "medium", "full"]
+DETAILS: tuple[Detail, ...] = get_args(Detail)
+
+
+def check_detail(detail: str) -> None:
+    if detail not in DETAILS:
+        raise InputError(f"The detail must be one of {', '.join(DETAILS)}, not {detail!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The defaults are greedy: the same question gets the same answer."""
+
+    detail: Detail = "auto"
+    max_tokens: int = 1024
+    temperature: float = 0.0
+    top_k: int = 0  # 0 keeps every token
+    top_p: float = 1.0
+    min_p: float = 0.0
+    repetition_penalty: float = 1.0
+    seed: int | None = None
+    stop: tuple[str, ...] = ()
+    stop_tokens: tuple[int, ...] = ()  # besides the model's own
+
+    def __post_init__(self) -> None:
+        check_detail(self.detail)
+        for name, valid, rule in (
+            ("max_tokens", self.max_tokens >= 1, "1 or more"),
+            ("temperature", 0 <= self.temperature < math.inf, "0 or more"),
+            ("top_k", self.top_k >= 0, "0 or more"),
+            ("top_p", 0 < self.top_p <= 1, "above 0 and at most 1"),
+            ("min_p", 0 <= self.min_p <= 1, "between 0 and 1"),
+            ("repetition_penalty", 0 < self.repetition_penalty < math.inf, "above 0"),
+            ("seed", self.seed is None or self.seed >= 0, "0 or more"),
+            ("stop", not isinstance(self.stop, str) and all(self.stop), "a tuple of strings that are not empty"),
+        ):
+            if not valid:
+                raise InputError(f"{name.replace('_', ' ').capitalize()} must be {rule}, not {getattr(self, name)!r}.")

@@ -1,0 +1,24 @@
+"""What can be kept, and what must leave. Pure functions."""
+
+from collections.abc import Sequence
+
+
+def shared_length(held: Sequence[int], wanted: Sequence[int]) -> int:
+    """How many positions of `held` are still true for `wanted`: their longest common prefix of keys."""
+    return next((i for i, (a, b) in enumerate(zip(held, wanted, strict=False)) if a != b), min(len(held), len(wanted)))
+
+
+def first_kept_turn(costs: Sequence[int], room: int) -> int:
+    """The oldest turn that stays when turns of these sizes share `room` positions. The last always stays.
+
+    On overflowing, turns leave until half the room is free, so that the next few turns keep the same start and reuse
+    it. The conversation is replayed from its beginning, so the answer depends on no cache and survives a restart.
+    """
+    first = used = 0
+    for last, cost in enumerate(costs):
+        used += cost
+        if used > room:
+            while first < last and used > max(room // 2, cost):
+                used -= costs[first]
+                first += 1
+    return first

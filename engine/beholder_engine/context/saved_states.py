@@ -1,0 +1,68 @@
+"""Decoder state on disk, in blocks named by every key that leads to them.
+
+A turn therefore writes only the blocks that it adds, and any conversation that starts the same way can use them.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from beholder_engine.context.disk_cache import DiskCache
+from beholder_engine.context.parts import State
+from beholder_engine.context.reuse import shared_length
+
+_BLOCK = 64
+_KEY_TYPE = np.dtype(">i8")
+_DIGEST_BYTES = 32
+
+
+class SavedStates:
+    def __init__(self, disk: DiskCache, namespace: bytes) -> None:
+        self._disk, self._namespace = disk, namespace
+
+    def restore(self, state: State, keys: Sequence[int]) -> None:
+        """Extend `state`, which holds a prefix of `keys`, with as much of the rest as was saved."""
+        for start, name in self._blocks(keys):
+            end = min(start + _BLOCK, len(keys))
+            if end <= state.length:
+                continue
+            siblings = [each for each in self._disk.neighbours(name) if each.startswith(name[:_DIGEST_BYTES])]
+            shared, best = max(((shared_length(_keys(each), _keys(name)), each) for each in siblings), default=(0, b""))
+            if start + shared <= state.length or not (stored := self._disk.get(best)):
+                return
+            state.write(np.frombuffer(stored, np.float32).reshape(len(_keys(best)), -1)[state.length - start : shared])
+            if state.length < end:
+                return
+
+    def save(self, state: State, keys: Sequence[int], owner: str, also_used: Sequence[bytes]) -> None:
+        blocks = {name: start for start, name in self._blocks(keys[: state.length])}
+        present = self._disk.claim([*also_used, *blocks], owner)
+        missing = [name for name in blocks if name not in present]
+        for name in reversed(missing):  # a cache too small for them all keeps the beginning, which is of use alone
+            for shorter in self._disk.neighbours(name):
+                if name.startswith(shorter):
+                    self._disk.release(owner, shorter)
+            self._disk.put(name, state.read(blocks[name], blocks[name] + len(_keys(name))).tobytes(), owner)
+
+    def spellings(self, owner: str) -> dict[str, list[int]]:
+        return dict(json.loads(self._disk.get(self._spellings_entry(owner)) or b"{}"))
+
+    def save_spellings(self, owner: str, spellings: dict[str, list[int]]) -> None:
+        self._disk.put(self._spellings_entry(owner), json.dumps(spellings).encode(), owner)
+
+    def _spellings_entry(self, owner: str) -> bytes:
+        return hashlib.sha256(self._namespace + b"spellings" + owner.encode()).digest()
+
+    def _blocks(self, keys: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+        """Each block's start and name: a digest of all the keys before it, then its own keys."""
+        before = hashlib.sha256(self._namespace + b"state")
+        for start in range(0, len(keys), _BLOCK):
+            own = np.array(keys[start : start + _BLOCK], _KEY_TYPE).tobytes()
+            yield start, before.digest() + own
+            before.update(own)
+
+
+def _keys(name: bytes) -> list[int]:
+    return [int(key) for key in np.frombuffer(name, _KEY_TYPE, offset=_DIGEST_BYTES)]

@@ -1,0 +1,108 @@
+"""Messages to token ids, through the checkpoint's own chat template."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from beholder_engine.context.messages import Message
+from beholder_engine.context.options import Detail
+from beholder_engine.context.parts import Processor
+from beholder_engine.context.vocabulary import Vocabulary
+from beholder_engine.errors import InputError, ModelError
+
+# Unicode noncharacters. The first breaks up whatever looks like a special token while it passes through the
+# template; the second brackets the number of an answer whose tokens are known.
+_BREAK, _ANSWER = "\ufdd0", "\ufdd1"
+
+Spellings = Mapping[str, Sequence[int]]  # an answer's text -> the tokens it was generated as
+
+
+class Template:
+    def __init__(
+        self, source: str, named_tokens: Mapping[str, str], vocabulary: Vocabulary, processor: Processor | None
+    ) -> None:
+        self._vocabulary, self._processor = vocabulary, processor
+        environment = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        environment.filters["tojson"] = lambda value, **how: json.dumps(value, **{"ensure_ascii": False, **how})
+        names = {**named_tokens, "raise_exception": _refuse, "strftime_now": lambda form: datetime.now().strftime(form)}
+        try:
+            self._template = environment.from_string(source, names)
+        except jinja2.TemplateError as error:
+            raise ModelError(f"This model's chat template cannot be read: {error}") from error
+        self._unsafe = re.compile(f"(?={vocabulary.special_pattern}|{_BREAK}|{_ANSWER}).", re.DOTALL)
+        self._markup = re.compile(f"({vocabulary.special_pattern}|{_ANSWER}\\d+{_ANSWER})")
+        self.placeholder = vocabulary.specials.get(processor.placeholder) if processor else None
+        if processor and self.placeholder is None:
+            raise ModelError(f"This model's tokenizer has no {processor.placeholder} token to stand for a picture.")
+        # After "Assistant:" a model writes its own space, where the template writes one for a finished answer.
+        self._answers_bring_a_space = not self._render([Message("user", "?")], {}).endswith(" ")
+
+    def tokens(self, messages: Sequence[Message], detail: Detail, spellings: Spellings) -> list[int]:
+        """The prompt that asks for the next answer, with one placeholder id for each tile."""
+        known = {
+            index: spellings[message.text]
+            for index, message in enumerate(messages)
+            if message.role == "assistant" and not message.media and message.text in spellings
+        }
+        text = self._expand(self._render(messages, known), messages, detail)
+        if self._answers_bring_a_space:
+            text = re.sub(f" ({_ANSWER}\\d+{_ANSWER})", r"\1", text)
+        tokens: list[int] = []
+        for index, piece in enumerate(self._markup.split(text)):
+            if index % 2 == 0:
+                tokens += (
+                    self._vocabulary.encode(re.sub(f"{_BREAK}([0-9a-f]+){_BREAK}", _restore, piece)) if piece else []
+                )
+            elif piece.startswith(_ANSWER):
+                tokens += known[int(piece.strip(_ANSWER))]
+            else:
+                tokens.append(self._vocabulary.specials[piece])
+        return tokens
+
+    def _render(self, messages: Sequence[Message], known: Mapping[int, object]) -> str:
+        chat = []
+        for index, message in enumerate(messages):
+            parts: list[dict[str, str]] = [
+                {"type": "text", "text": self._unsafe.sub(_hide, part)} if isinstance(part, str) else {"type": "image"}
+                for part in message.parts or [""]
+            ]
+            if index in known:
+                parts = [{"type": "text", "text": f"{_ANSWER}{index}{_ANSWER}"}]
+            content: Any = parts if self._processor else "".join(part["text"] for part in parts)
+            chat.append({"role": message.role, "content": content})
+        try:
+            return self._template.render(messages=chat, add_generation_prompt=True)
+        except (jinja2.TemplateError, TypeError) as error:
+            raise ModelError(f"This model's chat template failed: {error}") from error
+
+    def _expand(self, text: str, messages: Sequence[Message], detail: Detail) -> str:
+        if not self._processor:
+            return text
+        media = [each for message in messages for each in message.media]
+        first, *rest = text.split(self._processor.placeholder)
+        if len(rest) != len(media):
+            raise InputError(
+                f"This model's chat template made {len(rest)} picture placeholders for {len(media)} pictures, "
+                "so it cannot be asked this."
+            )
+        layouts = (self._processor.layout(each, detail) for each in media)
+        return first + "".join(layout.text + after for layout, after in zip(layouts, rest, strict=True))
+
+
+def _hide(found: re.Match[str]) -> str:
+    return f"{_BREAK}{ord(found[0]):x}{_BREAK}"
+
+
+def _restore(found: re.Match[str]) -> str:
+    return chr(int(found[1], 16))
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise InputError(f"This model refuses the conversation: {reason}")

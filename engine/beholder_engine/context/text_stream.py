@@ -1,0 +1,34 @@
+"""Tokens in, showable text out."""
+
+from collections.abc import Sequence
+
+from beholder_engine.context.vocabulary import Vocabulary
+
+
+class TextStream:
+    """Holds back what may not be part of the answer: half a character, the start of a stop string, blank ends."""
+
+    def __init__(self, vocabulary: Vocabulary, stops: Sequence[str]) -> None:
+        self._decoder, self._stops = vocabulary.stream(), stops
+        self._held = ""
+        self.text = ""
+        self.stopped = False
+
+    def push(self, token: int) -> str:
+        self._held += self._decoder.step(token) or ""
+        if not self.text:
+            self._held = self._held.lstrip()
+        if found := [at for stop in self._stops if (at := self._held.find(stop)) >= 0]:
+            self._held, self.stopped = self._held[: min(found)], True
+            return self.flush()
+        starts = (at for at in range(len(self._held)) if any(stop.startswith(self._held[at:]) for stop in self._stops))
+        return self._release(next(starts, len(self._held)))
+
+    def flush(self) -> str:
+        return self._release(len(self._held))
+
+    def _release(self, count: int) -> str:
+        piece = self._held[:count].rstrip()
+        self._held = self._held[len(piece) :]
+        self.text += piece
+        return piece

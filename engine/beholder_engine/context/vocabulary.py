@@ -1,0 +1,59 @@
+"""Text to tokens and back. Text from people and models never becomes a special token."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tokenizers import Tokenizer
+from tokenizers.decoders import DecodeStream
+
+from beholder_engine.errors import ModelError
+
+
+class Vocabulary:
+    def __init__(self, path: Path, size: int, stop_tokens: Iterable[int], end_token: str | None) -> None:
+        """`size` is the decoder's, which may be padded beyond the tokenizer's."""
+        try:
+            self._tokenizer = Tokenizer.from_file(path).compile()
+        except (OSError, ValueError) as error:
+            raise ModelError(f"The tokenizer {path} cannot be read: {error}") from error
+        self.size = size
+        self.specials = {each.content: token for token, each in self._tokenizer.added_tokens.items() if each.special}
+        self._special_ids = frozenset(self.specials.values())
+        stops = [self.specials[end_token]] if end_token and end_token in self.specials else []
+        stops += stop_tokens
+        if not stops:
+            raise ModelError("This model names no end-of-sequence token, so its answers would never end.")
+        self.end_token = stops[0]
+        self.stop_tokens = frozenset(stops)
+        self.special_pattern = "|".join(map(re.escape, sorted(self.specials, key=len, reverse=True))) or "(?!)"
+
+    def encode(self, text: str) -> list[int]:
+        # Half a surrogate pair, from a console or a clipboard, is not text that the tokenizer takes.
+        text = text.encode(errors="replace").decode()
+        return self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._tokenizer.decode(tokens, skip_special_tokens=True)
+
+    def stream(self) -> DecodeStream:
+        """Decodes a token at a time, holding back the bytes of an unfinished character."""
+        return self._tokenizer.decode_stream(skip_special_tokens=True)
+
+    def is_text(self, key: int) -> bool:
+        return key >= 0 and key not in self._special_ids
+
+    def join(self, before: Sequence[int], text: str) -> tuple[int, list[int]]:
+        """Tokens for `text` where it follows `before`, and how many of `before` they merge with and so replace."""
+        tail: list[int] = []
+        for key in reversed(before[max(1, len(before) - 16) :]):
+            if not self.is_text(key):
+                break
+            tail.insert(0, key)
+        alone, together = self.encode(self.decode(tail)), self.encode(self.decode(tail) + text)
+        kept = next((i for i, (a, b) in enumerate(zip(alone, together, strict=False)) if a != b), len(alone))
+        if kept == len(alone):
+            return 0, together[kept:]
+        merged = self.decode(alone[kept:])
+        count = next((n for n in range(1, len(tail)) if self.decode(tail[-n:]).endswith(merged)), len(tail))
+        return count, self.encode(self.decode(tail[-count:]) + text)

@@ -1,0 +1,20 @@
+"""Errors whose messages are written for the person using the program."""
+
+
+class BeholderError(Exception):
+    """Something went wrong, and the message says what and what to do about it."""
+
+
+class InputError(BeholderError):
+    """A file, message, name or option was refused. Nothing was changed."""
+
+
+class ModelError(BeholderError):
+    """A model could not be downloaded, built or loaded."""
+
+
+class Cancelled(BeholderError):
+    """The caller asked for the work to stop."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")

@@ -1,0 +1,30 @@
+"""One file per architecture, and the table that finds it from a checkpoint's `model_type`."""
+
+from collections.abc import Callable
+
+from beholder_engine.errors import InputError
+from beholder_engine.families import llama, smolvlm
+from beholder_engine.families.architecture import Architecture
+from beholder_engine.families.checkpoint import Checkpoint
+
+__all__: list[str] = []
+
+_FAMILIES: dict[str, Callable[[Checkpoint], Architecture]] = {
+    "idefics3": smolvlm.describe,
+    "smolvlm": smolvlm.describe,
+    "llama": llama.describe,
+}
+
+
+def describe(checkpoint: Checkpoint) -> Architecture:
+    """Read a checkpoint's settings files. No weight is touched until a network is built."""
+    model_type = checkpoint.config.get("model_type")
+    if model_type not in _FAMILIES:
+        raise InputError(
+            f"This model's architecture is {model_type!r}, which Beholder cannot run. "
+            f"It runs {', '.join(sorted(_FAMILIES))}."
+        )
+    try:
+        return _FAMILIES[model_type](checkpoint)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The settings in {checkpoint.folder} are incomplete or wrong: {error!r}.") from error

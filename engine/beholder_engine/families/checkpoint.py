@@ -1,0 +1,131 @@
+"""A publisher's checkpoint folder: settings as JSON, weights as safetensors. Nothing in it is executed."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from beholder_engine.context.parts import Floats
+from beholder_engine.errors import InputError, ModelError
+from beholder_engine.families.builder import Linear
+
+# safetensors holds the GIL while it copies, so large tensors are read a few megabytes at a time.
+_VALUES_PER_READ = 1 << 20
+
+
+class Checkpoint:
+    def __init__(self, folder: Path, on_read: Callable[[float], None] | None = None) -> None:
+        """`on_read` hears the share of the weights read so far, before each tensor, and may raise to stop a build."""
+        self.folder = folder
+        self._on_read = on_read
+        self._read: set[str] = set()
+        if not (folder / "config.json").is_file():
+            raise InputError(f"{folder} is not a model folder: it has no config.json.")
+        self.config = self.settings("config.json")
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """A JSON file's contents, or nothing if the checkpoint leaves the file out."""
+        path = self.folder / name
+        try:
+            found = json.loads(path.read_bytes()) if path.is_file() else {}
+        except ValueError as error:
+            raise InputError(f"{path} is not valid JSON: {error}.") from error
+        if not isinstance(found, dict):
+            raise InputError(f"{path} should hold a JSON object.")
+        return found
+
+    @property
+    def chat_template(self) -> str:
+        if (path := self.folder / "chat_template.jinja").is_file():
+            return path.read_text(encoding="utf-8-sig")
+        for name in ("chat_template.json", "tokenizer_config.json"):
+            if isinstance(template := self.settings(name).get("chat_template"), str):
+                return template
+        raise InputError("This model has no chat template, so it cannot hold a conversation. Use an instruct model.")
+
+    @property
+    def named_tokens(self) -> dict[str, str]:
+        """`bos_token`, `eos_token` and the like, which chat templates refer to."""
+        found = self.settings("special_tokens_map.json") | self.settings("tokenizer_config.json")
+        return {
+            name: token["content"] if isinstance(token, dict) else token
+            for name, token in found.items()
+            if name.endswith("_token") and isinstance(token, dict | str)
+        }
+
+    @property
+    def stop_tokens(self) -> list[int]:
+        found = self.settings("generation_config.json").get("eos_token_id", self.config.get("eos_token_id"))
+        return [found] if isinstance(found, int) else list(found or [])
+
+    @property
+    def parameters(self) -> int:
+        return sum(math.prod(shape) for _, shape in self._index.values())
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when any file does, without reading gigabytes."""
+        files = sorted(path for path in self.folder.iterdir() if path.suffix in (".json", ".jinja", ".safetensors"))
+        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return hashlib.sha256(repr(stamps).encode()).hexdigest()
+
+    def tensor(self, name: str, *shape: int) -> Floats:
+        path, found = self._locate(name)
+        if found != shape:
+            raise ModelError(f"The tensor {name} should have shape {shape}, going by config.json, but has {found}.")
+        if self._on_read:
+            self._on_read(len(self._read) / len(self._index))
+        self._read.add(name)
+        values = np.empty(shape, np.float32)
+        step = max(1, _VALUES_PER_READ * len(values) // values.size)
+        # Opened for each tensor, so that the pages already read do not stay in this process's memory.
+        with safe_open(path, "np") as file:
+            stored = file.get_slice(name)
+            for start in range(0, len(values), step):
+                values[start : start + step] = stored[start : min(start + step, len(values))]
+        return values
+
+    def linear(self, name: str, outputs: int, inputs: int, *, bias: bool = False) -> Linear:
+        weight = self.tensor(f"{name}.weight", outputs, inputs)
+        return Linear(weight, self.tensor(f"{name}.bias", outputs) if bias else None)
+
+    def table(self, name: str) -> Callable[[Iterable[int]], Floats]:
+        """Look rows up straight from the file, so that only the rows in use take memory."""
+        stored = safe_open(self._locate(name)[0], "np").get_slice(name)
+        return lambda rows: np.concatenate([stored[row : row + 1] for row in rows]).astype(np.float32)
+
+    def skip(self, name: str) -> None:
+        """Declare a tensor that a build leaves out on purpose."""
+        self._read.add(name)
+
+    def require_all_read(self) -> None:
+        if unread := sorted(self._index.keys() - self._read):
+            raise ModelError(
+                f"This checkpoint has {len(unread)} tensors that its architecture does not use, such as {unread[0]}. "
+                "Its answers would be wrong without them."
+            )
+
+    def _locate(self, name: str) -> tuple[Path, tuple[int, ...]]:
+        if name not in self._index:
+            raise ModelError(f"The weights in {self.folder} lack the tensor {name}.")
+        return self._index[name]
+
+    @cached_property
+    def _index(self) -> dict[str, tuple[Path, tuple[int, ...]]]:
+        index: dict[str, tuple[Path, tuple[int, ...]]] = {}
+        for path in sorted(self.folder.glob("model*.safetensors")):
+            try:
+                with safe_open(path, "np") as file:
+                    index |= {name: (path, tuple(file.get_slice(name).get_shape())) for name in file.offset_keys()}
+            except SafetensorError as error:
+                raise ModelError(f"{path} is damaged ({error}). Install the model again.") from error
+        if not index:
+            raise InputError(f"{self.folder} has no model.safetensors. Beholder reads weights in that format only.")
+        return index

@@ -1,0 +1,45 @@
+"""Small files that are replaced whole or not at all, and versioned JSON records."""
+
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from beholder_engine.errors import BeholderError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_record(path: Path, version: int, record: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps({"format": version, **record}, indent=2).encode())
+
+
+def read_record(path: Path, version: int) -> dict[str, Any] | None:
+    """A record of this format version or an earlier one, or None if there is no such file."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError as error:
+        raise BeholderError(f"{path} is damaged ({error}). Mend or remove it.") from error
+    if not isinstance(record, dict) or not isinstance(found := record.pop("format", None), int):
+        raise BeholderError(f"{path} is damaged: it has no format number. Mend or remove it.")
+    if found > version:
+        raise BeholderError(f"{path} was written by a newer Beholder. Update to open it.")
+    return record
+
+
+def readable_size(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 0.9995e9 else f"{count / 1e6:.0f} MB"

@@ -1,0 +1,3 @@
+"""The catalogue, downloading, installing, and which model is active."""
+
+__all__: list[str] = []

@@ -1,0 +1,133 @@
+"""One thread that runs numbered jobs, so that whoever asks never waits."""
+
+import heapq
+import itertools
+import logging
+import threading
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from beholder_engine.errors import Cancelled
+
+_log = logging.getLogger(__name__)
+
+Work = Callable[[threading.Event], Generator[object, None, object]]
+
+
+class Priority(IntEnum):
+    REQUEST = 0
+    AHEAD = 1  # work that a request may soon need
+    BULK = 2
+
+
+@dataclass(frozen=True)
+class Update:
+    job: int
+    value: object
+
+
+@dataclass(frozen=True)
+class Done:
+    job: int
+    result: object
+
+
+@dataclass(frozen=True)
+class Failed:
+    job: int
+    error: Exception
+
+
+@dataclass(frozen=True)
+class Stopped:
+    job: int
+
+
+Event = Update | Done | Failed | Stopped
+
+
+@dataclass(order=True)
+class _Job:
+    priority: Priority
+    number: int
+    steps: Generator[object, None, object] = field(compare=False)
+    listener: Callable[[Event], None] = field(compare=False)
+    cancel: threading.Event = field(compare=False)
+    started: bool = field(default=False, compare=False)
+
+
+class Worker:
+    """A job is a generator that is given a cancel flag. At each `yield`, a more urgent job may go ahead of it.
+
+    Its listener is called on the worker's thread: an `Update` for each value, then one of `Done`, `Failed`, `Stopped`.
+    """
+
+    def __init__(self, name: str = "engine") -> None:
+        self._queue: list[_Job] = []
+        self._cancels: dict[int, threading.Event] = {}
+        self._numbers = itertools.count(1)
+        self._changed = threading.Condition()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
+
+    def submit(self, work: Work, listener: Callable[[Event], None], priority: Priority = Priority.REQUEST) -> int:
+        with self._changed:
+            number, cancel = next(self._numbers), threading.Event()
+            if self._closing:
+                cancel.set()
+            self._cancels[number] = cancel
+            heapq.heappush(self._queue, _Job(priority, number, work(cancel), listener, cancel))
+            self._changed.notify()
+            return number
+
+    def cancel(self, job: int | None) -> None:
+        with self._changed:
+            if job in self._cancels:
+                self._cancels[job].set()
+
+    def close(self, timeout: float | None = None) -> None:
+        """Cancel every job, and wait for them to end."""
+        with self._changed:
+            self._closing = True
+            for cancel in self._cancels.values():
+                cancel.set()
+            self._changed.notify()
+        self._thread.join(timeout)
+
+    def _run(self) -> None:
+        while self._turn():
+            pass
+
+    def _turn(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._closing)
+            if not self._queue:
+                return False
+            job = heapq.heappop(self._queue)
+        event = _step(job)
+        with self._changed:
+            if isinstance(event, Update):
+                heapq.heappush(self._queue, job)
+            else:
+                del self._cancels[job.number]
+        try:
+            job.listener(event)
+        except Exception:
+            _log.exception("A listener failed on job %d", job.number)
+        return True
+
+
+def _step(job: _Job) -> Event:
+    if job.cancel.is_set() and not job.started:
+        return Stopped(job.number)
+    job.started = True
+    try:
+        return Update(job.number, next(job.steps))
+    except StopIteration as end:
+        return Done(job.number, end.value)
+    except Cancelled:
+        return Stopped(job.number)
+    except Exception as error:
+        return Failed(job.number, error)

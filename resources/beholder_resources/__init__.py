@@ -1,0 +1,3 @@
+"""Data that ships with Beholder: the model catalogue, guide presets, icons and styles."""
+
+__all__: list[str] = []
