@@ -33,6 +33,7 @@ class Settings:
     cache_gb: float = 2.0
     models_folder: str = ""
     unload_minutes: int = 15
+    appearance: str = "system"
     geometry: str = ""
 
     def options(self, **changes: Any) -> Options:
@@ -59,7 +60,8 @@ def load_settings() -> Settings:
             kind = type(getattr(settings, name)) if name in kinds else ()
             if not isinstance(value, (int, float) if kind is float else kind):
                 raise InputError("it is unknown, or of the wrong type")
-            changed = Settings(**dataclasses.asdict(settings) | {name: value})
+            values: dict[str, Any] = dataclasses.asdict(settings) | {name: value}
+            changed = Settings(**values)
             changed.options(), changed.load_options()
             settings = changed
         except InputError as error:

@@ -7,4 +7,5 @@ from dataclasses import dataclass
 class Capabilities:
     pictures: bool
     video: bool
+    guided: bool
     context_length: int

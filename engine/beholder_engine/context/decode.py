@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from beholder_engine.context.events import FinishReason, Piece
+from beholder_engine.context.guiding import Steering
 from beholder_engine.context.options import Options
 from beholder_engine.context.parts import Floats
 from beholder_engine.context.sampling import Sampler
@@ -23,43 +24,57 @@ class Primitives(Protocol):
 class Decoding:
     """One answer being written. Its attributes tell what has happened so far."""
 
-    def __init__(self, vocabulary: Vocabulary, options: Options, placeholder: int | None) -> None:
-        self._options, self._placeholder = options, placeholder
-        self._stop_tokens = vocabulary.stop_tokens | set(options.stop_tokens)
-        self.stream = TextStream(vocabulary, options.stop)
+    def __init__(
+        self, vocabulary: Vocabulary, options: Options, placeholder: int | None, steering: Steering | None
+    ) -> None:
+        self._options, self._placeholder, self._steering = options, placeholder, steering
+        self._sample = Sampler(options)
+        # Under a grammar, only the grammar says where the answer ends and which blanks belong to it.
+        self._stop_tokens = vocabulary.stop_tokens | set(() if steering else options.stop_tokens)
+        self.stream = TextStream(vocabulary, () if steering else options.stop, trim=not steering)
         self.tokens: list[int] = []
         self.finish_reason: FinishReason = "cancelled"
         self.first_at = self.last_at = 0.0
 
     def run(self, context: Primitives, room: int, cancelled: Callable[[], bool]) -> Iterator[Piece]:
-        sample = Sampler(self._options)
+        budget = min(room, self._options.max_tokens)
         while not cancelled():
-            logits = context.logits()
-            if self._placeholder is not None:
-                logits[self._placeholder] = -np.inf
-            token = sample(logits, self.tokens)
+            text, tokens = "", self._select(context, budget - len(self.tokens))
             self.first_at = self.first_at or time.perf_counter()
-            if token in self._stop_tokens:
-                self.finish_reason = "stop"
-                break
-            self.last_at = time.perf_counter()
-            context.accept(token)
-            self.tokens.append(token)
-            if text := self.stream.push(token):
+            for token in tokens:
+                context.accept(token)
+                self.tokens.append(token)
+                text += self.stream.push(token)
+                self.last_at = time.perf_counter()
+            if text:
                 yield Piece(text)
-            if reason := self._limit_reached(room):
-                self.finish_reason = reason
-                break
+            if self.stream.stopped:
+                self.finish_reason = "stop_string"
+            elif not tokens or (self._steering and self._steering.finished):
+                self.finish_reason = "stop"
+            elif len(self.tokens) >= budget:
+                self.finish_reason = "length" if budget == self._options.max_tokens else "context_full"
+            else:
+                continue
+            break
         if text := self.stream.flush():
             yield Piece(text)
 
     @property
     def tokens_per_s(self) -> float:
-        return (len(self.tokens) - 1) / max(self.last_at - self.first_at, 1e-9) if len(self.tokens) > 1 else 0.0
+        return (len(self.tokens) - 1) / max(self.last_at - self.first_at, 1e-3) if len(self.tokens) > 1 else 0.0
 
-    def _limit_reached(self, room: int) -> FinishReason | None:
-        if self.stream.stopped:
-            return "stop_string"
-        if len(self.tokens) >= self._options.max_tokens:
-            return "length"
-        return "context_full" if len(self.tokens) >= room else None
+    def _select(self, context: Primitives, left: int) -> list[int]:
+        """The next tokens, or none where the answer ends."""
+        steering = self._steering
+        if steering and (forced := steering.forced(left)):
+            return forced  # no logits are asked for between them, so they go through the model together
+        logits = context.logits()
+        if self._placeholder is not None:
+            logits[self._placeholder] = -np.inf
+        if steering:
+            steering.restrict(logits)
+        token = self._sample(logits, self.tokens)
+        if token in self._stop_tokens:
+            return []
+        return steering.take(token, logits, left) if steering else [token]

@@ -1,7 +1,7 @@
 """What asking yields: any number of `Progress`, then of `Piece`, then one `Answer`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 FinishReason = Literal["stop", "stop_string", "length", "context_full", "cancelled"]
 
@@ -21,6 +21,26 @@ class Piece:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Structured:
+    """What a schema or a pattern gave."""
+
+    value: Any  # the parsed JSON or the matched text; None unless valid
+    valid: bool
+    cut_short: bool  # it was closed early, to fit the token budget
+    problem: str  # why it is not valid
+    confidence: dict[str, float]  # for each value, by JSON Pointer; "" is the whole answer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    choice: str
+    confidence: float
+    probabilities: dict[str, float]
+    none_fit: bool  # the model said no to every option, so `choice` is only the least wrong
+    score: float | None = None  # for a Score: the expected level, counted from 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Answer:
     text: str
     finish_reason: FinishReason
@@ -31,6 +51,7 @@ class Answer:
     dropped_turns: int  # the oldest turns, which the model no longer sees
     first_token_s: float
     tokens_per_s: float
+    result: Structured | Decision | None = None  # with a guide
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Prompter:
         self, messages: Sequence[Message], detail: Detail, spellings: Spellings, *, draft: bool = False
     ) -> Prompt:
         """A `draft` prompt stops where the last message's text would begin, since that is still being typed."""
-        self._check(messages, detail)
+        self.check(messages, detail)
         kept, dropped = self._fit(messages, detail, spellings)
         tokens = self.template.tokens(kept, detail, spellings)
         if draft:
@@ -58,7 +58,7 @@ class Prompter:
                 keys.append(token)
         return Prompt(keys, tiles, dropped)
 
-    def _check(self, messages: Sequence[Message], detail: Detail) -> None:
+    def check(self, messages: Sequence[Message], detail: Detail) -> None:
         check_detail(detail)
         if not messages or messages[-1].role != "user":
             raise InputError("A conversation must end with the user's message.")

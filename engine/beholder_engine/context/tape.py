@@ -63,8 +63,13 @@ class Tape:
         if self._logits is None and self.state.length == len(self.keys):
             self.state.truncate(len(self.keys) - 1)
 
-    def fill(self, *, logits: bool) -> Iterator[Progress]:
+    def fill(self, *, logits: bool, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Progress]:
         """Bring the state up to the keys, pausing after each tile and each slice."""
+        steps = self._fill(logits)
+        while not cancelled() and (progress := next(steps, None)):
+            yield progress
+
+    def _fill(self, logits: bool) -> Iterator[Progress]:
         if logits:
             self.step_back_for_logits()
         pictures: dict[bytes, Floats] = {}

@@ -42,7 +42,7 @@ class Template:
         if processor and self.placeholder is None:
             raise ModelError(f"This model's tokenizer has no {processor.placeholder} token to stand for a picture.")
         # After "Assistant:" a model writes its own space, where the template writes one for a finished answer.
-        self._answers_bring_a_space = not self._render([Message("user", "?")], {}).endswith(" ")
+        self.answers_bring_a_space = not self._render([Message("user", "?")], {}).endswith(" ")
 
     def tokens(self, messages: Sequence[Message], detail: Detail, spellings: Spellings) -> list[int]:
         """The prompt that asks for the next answer, with one placeholder id for each tile."""
@@ -52,7 +52,7 @@ class Template:
             if message.role == "assistant" and not message.media and message.text in spellings
         }
         text = self._expand(self._render(messages, known), messages, detail)
-        if self._answers_bring_a_space:
+        if self.answers_bring_a_space:
             text = re.sub(f" ({_ANSWER}\\d+{_ANSWER})", r"\1", text)
         tokens: list[int] = []
         for index, piece in enumerate(self._markup.split(text)):

@@ -8,8 +8,9 @@ from beholder_engine.context.vocabulary import Vocabulary
 class TextStream:
     """Holds back what may not be part of the answer: half a character, the start of a stop string, blank ends."""
 
-    def __init__(self, vocabulary: Vocabulary, stops: Sequence[str]) -> None:
+    def __init__(self, vocabulary: Vocabulary, stops: Sequence[str], *, trim: bool = True) -> None:
         self._decoder, self._stops = vocabulary.stream(), stops
+        self._blanks = None if trim else ""
         self._held = ""
         self.text = ""
         self.stopped = False
@@ -17,7 +18,7 @@ class TextStream:
     def push(self, token: int) -> str:
         self._held += self._decoder.step(token) or ""
         if not self.text:
-            self._held = self._held.lstrip()
+            self._held = self._held.lstrip(self._blanks)
         if found := [at for stop in self._stops if (at := self._held.find(stop)) >= 0]:
             self._held, self.stopped = self._held[: min(found)], True
             return self.flush()
@@ -28,7 +29,7 @@ class TextStream:
         return self._release(len(self._held))
 
     def _release(self, count: int) -> str:
-        piece = self._held[:count].rstrip()
+        piece = self._held[:count].rstrip(self._blanks)
         self._held = self._held[len(piece) :]
         self.text += piece
         return piece

@@ -17,7 +17,7 @@ class Vocabulary:
             self._tokenizer = Tokenizer.from_file(path).compile()
         except (OSError, ValueError) as error:
             raise ModelError(f"The tokenizer {path} cannot be read: {error}") from error
-        self.size = size
+        self.path, self.size = path, size
         self.specials = {each.content: token for token, each in self._tokenizer.added_tokens.items() if each.special}
         self._special_ids = frozenset(self.specials.values())
         stops = [self.specials[end_token]] if end_token and end_token in self.specials else []

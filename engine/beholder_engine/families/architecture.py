@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 from beholder_engine.context.capabilities import Capabilities
 from beholder_engine.context.parts import Processor
 from beholder_engine.families.builder import Attention, Builder
+from beholder_engine.families.checkpoint import Checkpoint
 
 T = TypeVar("T")
 
@@ -32,6 +33,7 @@ class VisionNetwork(Protocol):
 @dataclass(frozen=True)
 class Architecture:
     family: str
+    checkpoint: Checkpoint
     decoder: DecoderNetwork
     vision: VisionNetwork | None = None
     processor: Processor | None = None
@@ -40,4 +42,9 @@ class Architecture:
     def capabilities(self) -> Capabilities:
         """The one answer to "what can this model do?". Loading checks the graphs against the same parts."""
         sees = self.vision is not None and self.processor is not None
-        return Capabilities(pictures=sees, video=sees, context_length=self.decoder.attention.max_positions)
+        return Capabilities(
+            pictures=sees,
+            video=sees,
+            guided=self.checkpoint.tokenizer_spells_any_bytes,
+            context_length=self.decoder.attention.max_positions,
+        )

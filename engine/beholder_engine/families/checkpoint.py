@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +60,13 @@ class Checkpoint:
             for name, token in found.items()
             if name.endswith("_token") and isinstance(token, dict | str)
         }
+
+    @property
+    def tokenizer_spells_any_bytes(self) -> bool:
+        """A grammar is matched byte by byte. The file is searched and not parsed, since it can be 30 MB."""
+        if not (path := self.folder / "tokenizer.json").is_file():
+            raise InputError("This model has no tokenizer.json, which Beholder needs.")
+        return bool(re.search(rb'"type":\s*"Byte(Level|Fallback)"', path.read_bytes()))
 
     @property
     def stop_tokens(self) -> list[int]:

@@ -27,7 +27,7 @@ _DEFAULTS: dict[str, Any] = {
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
-    return Architecture("llama", Llama(checkpoint, checkpoint.config, "model"))
+    return Architecture("llama", checkpoint, Llama(checkpoint, checkpoint.config, "model"))
 
 
 class Llama:

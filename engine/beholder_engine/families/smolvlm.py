@@ -38,7 +38,7 @@ _AUTO_TILES, _AUTO_ZOOM = 4, 1.75
 def describe(checkpoint: Checkpoint) -> Architecture:
     decoder = Llama(checkpoint, checkpoint.config["text_config"], "model.text_model")
     tower = Tower(checkpoint, decoder.width)
-    return Architecture("smolvlm", decoder, tower, Tiler(checkpoint, tower))
+    return Architecture("smolvlm", checkpoint, decoder, tower, Tiler(checkpoint, tower))
 
 
 class Tower:

@@ -4,6 +4,7 @@ import bisect
 import hashlib
 import io
 import itertools
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from beholder_engine.media.limits import MOST_PIXELS, check_size
 pi_heif.register_heif_opener()
 # Pillow warns above this many pixels and refuses twice as many. Our own limit, with its own message, is the first.
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")

@@ -10,13 +10,13 @@ import psutil
 from filelock import FileLock
 
 from beholder_engine.backends.backend import Backend, Precision
-from beholder_engine.context.context import Shared
 from beholder_engine.context.disk_cache import DiskCache
 from beholder_engine.context.features import Features
 from beholder_engine.context.prompt import Prompter
 from beholder_engine.context.saved_states import SavedStates
 from beholder_engine.context.tape import Machinery
 from beholder_engine.context.template import Template
+from beholder_engine.context.transcript import Shared
 from beholder_engine.context.vocabulary import Vocabulary
 from beholder_engine.families import describe
 from beholder_engine.families.checkpoint import Checkpoint

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from beholder_engine.context.context import Context, Shared
+from beholder_engine.context.context import Context
 from beholder_engine.context.memory_cache import MemoryCache
 from beholder_engine.context.options import Detail, check_detail
+from beholder_engine.context.transcript import Shared, Transcript
 from beholder_engine.errors import InputError
 from beholder_engine.media.items import Media
 
@@ -34,8 +35,8 @@ class Model:
     def context(self, conversation: str | None = None) -> Context:
         """A new context, or the one for a named conversation, which is kept warm and saved across restarts."""
         if conversation is None:
-            return Context(self._shared)
-        context = self._warm.get(conversation) or Context(self._shared, conversation)
+            return Context(Transcript(self._shared, None))
+        context = self._warm.get(conversation) or Context(Transcript(self._shared, conversation))
         if (previous := self._warm.get(self._latest)) is not None:
             self._warm.put(self._latest, previous)  # it has grown since it was measured
         self._warm.put(conversation, context)

@@ -35,13 +35,13 @@ def inspect_repository(hub: Hub, repository: str) -> ModelInfo:
     listing = hub.listing(repository, None)
     with tempfile.TemporaryDirectory() as scratch:
         for file in listing.files:
-            if not file.is_weights and file.name != "tokenizer.json":
+            if not file.is_weights:
                 hub.fetch(file, Path(scratch), lambda _: None)
         if not (Path(scratch) / "config.json").is_file():
             raise InputError(f"{repository} has no config.json, so its architecture is unknown.")
         checkpoint = Checkpoint(Path(scratch))
         architecture = describe(checkpoint)
-        _ = checkpoint.chat_template
+        capabilities, _ = architecture.capabilities, checkpoint.chat_template
     size = sum(file.size for file in listing.files)
     single = "float32" in (checkpoint.config.get("dtype"), checkpoint.config.get("torch_dtype"))
     return ModelInfo(
@@ -49,7 +49,7 @@ def inspect_repository(hub: Hub, repository: str) -> ModelInfo:
         name=repository.rpartition("/")[2],
         family=architecture.family,
         licence=listing.licence,
-        capabilities=architecture.capabilities,
+        capabilities=capabilities,
         parameters=size // (4 if single else 2),
         download_bytes=size,
         repository=repository,

@@ -1,0 +1,89 @@
+import os
+from pathlib import Path
+
+import platformdirs
+import pytest
+from hypothesis import settings
+
+from beholder_engine import Library, LoadOptions, ModelError
+from tests.support import tiny
+from tests.support.hub import FakeHub
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+EXACT = LoadOptions(precision="fp32", threads=1)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a data folder of its own, under a name that trips careless path handling."""
+    folder = tmp_path / "張 Željko"
+    monkeypatch.setenv("BEHOLDER_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_vision(tmp_path_factory):
+    return tiny.write_vision_model(tmp_path_factory.mktemp("checkpoints") / "Tiny Vision")
+
+
+@pytest.fixture(scope="session")
+def tiny_text(tmp_path_factory):
+    return tiny.write_text_model(tmp_path_factory.mktemp("checkpoints") / "Tiny Text")
+
+
+@pytest.fixture
+def library(home):
+    return Library()
+
+
+@pytest.fixture
+def load(library, tiny_vision):
+    """Loads the tiny model in fp32. Loading again is a restart."""
+
+    def load(folder=tiny_vision, **changes):
+        options = LoadOptions(**vars(EXACT) | changes)
+        return library.load(library.install(folder, options).id, options)
+
+    return load
+
+
+@pytest.fixture
+def model(load):
+    return load()
+
+
+@pytest.fixture(scope="session")
+def real_models():
+    """Installs a catalogue model in a folder that is kept between runs, and returns that folder."""
+    folder = Path(os.environ.get("BEHOLDER_TEST_MODELS") or platformdirs.user_cache_path("beholder-tests"))
+
+    def install(model_id="smolvlm-256m"):
+        try:
+            Library(folder).install(model_id)
+        except ModelError as error:
+            if os.environ.get("CI") or "Hugging Face" not in str(error):
+                raise
+            pytest.skip(str(error))
+        return folder
+
+    return install
+
+
+@pytest.fixture
+def real_library(real_models, home):
+    return Library(real_models())
+
+
+@pytest.fixture
+def real(real_library):
+    return real_library.load("smolvlm-256m")
+
+
+@pytest.fixture
+def hub(tiny_vision, tiny_text):
+    server = FakeHub({"maker/tiny-vision": tiny_vision, "maker/tiny-text": tiny_text})
+    yield server
+    server.close()

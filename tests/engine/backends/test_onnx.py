@@ -1,0 +1,69 @@
+import numpy as np
+import onnx_ir as ir
+import onnxruntime as ort
+import pytest
+
+from beholder_engine import InputError, ModelError
+from beholder_engine.backends.onnx import products
+from beholder_engine.backends.onnx.graph import GraphWriter
+from beholder_engine.families.builder import Linear
+from tests.support.talk import ask, user
+
+
+@pytest.mark.parametrize("product", [products.block_product, products.rotated_product])
+@pytest.mark.parametrize("inputs", [256, 80])
+def test_int8_products_survive_outliers(tmp_path, product, inputs):
+    random = np.random.default_rng(0)
+    layer = Linear(random.standard_normal((96, inputs), "f4"), random.standard_normal(96, "f4"))
+    x = random.standard_normal((1, 20, inputs), "f4")
+    x[..., 7] *= 30
+    x[0, 3] *= 1000
+    with GraphWriter(tmp_path / "g.onnx") as graph:
+        graph.output("y", product(graph, graph.input("x", list(x.shape)), layer), [1, 20, 96])
+    (found,) = ort.InferenceSession(tmp_path / "g.onnx").run(None, {"x": x})
+    expected = x @ layer.weight.T + layer.bias
+    assert (np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1)).max() < 0.03
+
+
+def test_levels_cannot_saturate_sixteen_bits():
+    weight = np.random.default_rng(0).standard_normal((512, 256), "f4")
+    levels = products.rotated_levels(weight, np.eye(64, dtype="f4"))[0].astype(int)
+    for pair in (levels.clip(min=0), levels.clip(max=0)):
+        assert 255 * np.abs(pair[::2] + pair[1::2]).max() <= 32767
+
+
+def rename_input(graph):
+    graph.inputs[0].name = "embeddings"
+
+
+def narrow_logits(graph):
+    cast = ir.node("Cast", [graph.outputs[-1]], {"to": ir.DataType.FLOAT16})
+    graph.append(cast)
+    graph.outputs.pop().name = "wide"
+    cast.outputs[0].name, cast.outputs[0].type = "logits", ir.TensorType(ir.DataType.FLOAT16)
+    graph.outputs.append(cast.outputs[0])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (rename_input, "input 'embeddings'"),
+        (lambda g: g.outputs.pop(0), "output 'present_0'"),
+        (narrow_logits, "float16"),
+    ],
+)
+def test_wrong_graph_fails_at_load_and_is_then_rebuilt(load, home, change, message):
+    load()
+    (path,) = home.rglob("decoder.onnx")
+    model = ir.load(path)
+    change(model.graph)
+    ir.save(model, path)
+    with pytest.raises(ModelError, match=message):
+        load()
+    assert ask(load().context(), [user("Hello")]).completion_tokens == 8
+
+
+@pytest.mark.parametrize("folder", ["tiny_vision", "tiny_text"])
+def test_unknown_backend_is_refused_for_every_model(load, request, folder):
+    with pytest.raises(InputError, match="no backend called 'tpu'"):
+        load(request.getfixturevalue(folder), backend="tpu")

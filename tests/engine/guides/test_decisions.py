@@ -1,0 +1,50 @@
+import threading
+
+import numpy as np
+import pytest
+
+from beholder_engine import Choice, InputError, Score, YesNo, picture_from_image
+from tests.support.drawings import disc
+from tests.support.talk import ask, picture, user
+
+OPTIONS = ["cat", "dog", "bird"]
+
+
+def test_choice_is_the_softmax_of_margins_on_a_shared_prefix(model):
+    guide, margins, asked = Choice(OPTIONS), [], "Which animal is it, would you say?"
+    for question in guide._questions(asked, True):
+        context = model.context()
+        context.load([user(picture(1), question)])
+        margins.append(np.subtract(*context.logits()[[*model.encode(" Yes"), *model.encode(" No")]]))
+    answer = ask(model.context(), [user(picture(1), asked)], guide)
+    expected = np.exp(margins) / np.exp(margins).sum()
+    assert answer.result.probabilities == pytest.approx(dict(zip(OPTIONS, expected, strict=True)), abs=1e-4)
+    assert answer.result.none_fit == (max(margins) < 0) and answer.completion_tokens == 0
+    assert answer.reused_tokens > 2 * (20 + len(model.encode(asked)))
+
+
+def test_score_is_the_expected_level(model):
+    result = ask(model.context(), [user(picture(1), "How sharp?")], Score(["blurry", "soft", "sharp"])).result
+    assert result.score == pytest.approx(result.probabilities["soft"] + 2 * result.probabilities["sharp"])
+
+
+def test_cancelled_decision_decides_nothing(model):
+    cancel = threading.Event()
+    cancel.set()
+    *_, answer = model.context().ask([user(picture(1), "Is it?")], guide=YesNo(), cancel=cancel)
+    assert (answer.finish_reason, answer.result) == ("cancelled", None)
+
+
+@pytest.mark.parametrize("options", [["one"], ["a", " a "], ["a", ""], "ab"])
+def test_bad_options(options):
+    with pytest.raises(InputError):
+        Choice(options)
+
+
+def test_real_model_decides(real):
+    shown, context = picture_from_image(disc("red")), real.context()
+    assert ask(context, [user(shown, "Is the circle red?")], YesNo()).text == "yes"
+    assert ask(context, [user(shown, "Is there a dog?")], YesNo()).text == "no"
+    chosen = ask(context, [user(shown, "What colour is the circle?")], Choice(["blue", "red", "green"]))
+    assert (chosen.text, chosen.tiles_encoded) == ("red", 0)
+    assert ask(context, [user(shown, "Which animal is this?")], Choice(["horse", "elephant"])).text == "None of these"
