@@ -1,14 +1,20 @@
 """`beholder ask`"""
 
 import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from beholder.cli import shared
-from beholder_engine.context.events import Answer, Piece
+from beholder.guides import GuideSpec
+from beholder_engine.context.events import Answer, Piece, Structured
 from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Detail, Options
-from beholder_engine.errors import InputError
+from beholder_engine.errors import BeholderError, InputError
+
+if TYPE_CHECKING:
+    from beholder_engine import Guide
 
 
 @click.command()
@@ -20,6 +26,8 @@ from beholder_engine.errors import InputError
 @click.option("--temperature", type=float, default=0.0, metavar="T", help="0, the default, takes the likeliest token.")
 @click.option("--seed", type=int, metavar="N", help="Makes sampling repeatable.")
 @click.option("--max-tokens", type=int, default=Options.max_tokens, metavar="N", help="The longest answer.")
+@shared.schema_option
+@click.option("--regex", metavar="R", help="A regular expression that the whole answer must match.")
 @shared.json_option
 @click.argument("prompt")
 def ask(
@@ -31,6 +39,8 @@ def ask(
     temperature: float,
     seed: int | None,
     max_tokens: int,
+    schema: str | None,
+    regex: str | None,
     as_json: bool,
     prompt: str,
 ) -> None:
@@ -38,15 +48,25 @@ def ask(
     options = Options(detail=detail, temperature=temperature, seed=seed, max_tokens=max_tokens)
     if not prompt.strip() and not files:
         raise InputError("The question is empty.")
-    media = shared.read_files(files, pages)
-    loaded = shared.ready_model(model, backend, media)
-    for event in loaded.context(shared.CONVERSATION).ask([Message("user", *media, prompt)], options):
+    guide, media = _guide(schema, regex), shared.read_files(files, pages)
+    loaded = shared.ready_model(model, backend, needs_sight=bool(media))
+    for event in loaded.context(shared.CONVERSATION).ask([Message("user", *media, prompt)], options, guide=guide):
         if isinstance(event, Piece) and not as_json:
             click.echo(event.text, nl=False)
         elif isinstance(event, Answer):
             click.echo(json.dumps(_record(event, loaded.id, loaded.backend), ensure_ascii=False) if as_json else "")
+            if isinstance(event.result, Structured) and not event.result.valid:
+                raise BeholderError(f"This answer is not valid. {event.result.problem}")
             if event.finish_reason in ("length", "context_full") and not as_json:
                 click.echo(f"The answer was cut short after {event.completion_tokens} tokens.", err=True)
+
+
+def _guide(schema: str | None, regex: str | None) -> "Guide | None":
+    if schema is not None and regex is not None:
+        raise InputError("Give --schema or --regex, not both.")
+    if schema is not None:
+        return GuideSpec("fields", json.dumps(shared.read_schema(schema))).build()
+    return None if regex is None else GuideSpec("pattern", regex).build()
 
 
 def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:
@@ -61,4 +81,5 @@ def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:
         "tiles_encoded": answer.tiles_encoded,
         "first_token_s": round(answer.first_token_s, 4),
         "tokens_per_s": round(answer.tokens_per_s, 1),
+        **(asdict(answer.result) if answer.result else {}),
     }

@@ -7,8 +7,11 @@ from pathlib import Path
 import click
 
 from beholder.cli.ask import ask
+from beholder.cli.batch import batch
 from beholder.cli.cache import cache
+from beholder.cli.decide import decide
 from beholder.cli.models import models
+from beholder.cli.shared import backend_option, model_option
 from beholder_engine.errors import BeholderError, InputError
 
 
@@ -40,7 +43,17 @@ def window(files: tuple[str, ...]) -> None:
     sys.exit(launch(files))
 
 
-for _command in (ask, models, cache):
+@beholder.command("self-test")
+@model_option
+@backend_option
+def self_test(model: str | None, backend: str | None) -> None:
+    """Drop a drawn picture on the window and check the answer. Your conversations are left alone."""
+    from beholder.ui.self_test import run_self_test
+
+    sys.exit(run_self_test(model, backend))
+
+
+for _command in (ask, decide, batch, models, cache):
     beholder.add_command(_command)
 
 

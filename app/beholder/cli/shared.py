@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
 from beholder.settings import load_settings
 from beholder.wording import describe_install
+from beholder_engine.backends.choice import choose_backend
 from beholder_engine.context.options import DETAILS
 from beholder_engine.errors import InputError
 from beholder_engine.media.items import Media
@@ -22,6 +24,7 @@ from beholder_engine.models.progress import InstallProgress
 if TYPE_CHECKING:
     from beholder_engine.models.model import Model
 
+T = TypeVar("T")
 CONVERSATION = "command line"  # so that a second question about the same picture reuses the first one's work
 
 files_option = click.option("-i", "--image", "files", multiple=True, metavar="FILE", help="A picture, PDF or clip.")
@@ -31,6 +34,8 @@ detail_option = click.option(
     "--detail", type=click.Choice(DETAILS, case_sensitive=False), default="auto", help="How closely to look."
 )
 backend_option = click.option("--backend", metavar="NAME", help="By default, the one in the settings.")
+schema_option = click.option("--schema", metavar="FILE", help="A JSON Schema that the answer must fit.")
+options_option = click.option("--option", "options", multiple=True, metavar="A", help="One of the possible answers.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -39,13 +44,36 @@ def read_files(files: Sequence[str], pages: str | None) -> list[Media]:
     return [media for file in files for media in read_media(file, pages=chosen)]
 
 
-def ready_model(name: str | None, backend: str | None, media: Sequence[Media] = ()) -> Model:
+def read_schema(file: str) -> dict[str, Any]:
+    from beholder_engine.guides.schemas import parse_schema
+
+    try:
+        return parse_schema(Path(file).read_bytes(), file)
+    except OSError as error:
+        raise InputError(f"{file} cannot be opened: {error.strerror}.") from error
+
+
+def finish(steps: Generator[object, None, T]) -> T:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return cast(T, end.value)
+
+
+def named_model(name: str | None) -> ModelInfo:
+    library = load_settings().library()
+    return (library.active() or library.find(default_id())) if name is None else library.find(name)
+
+
+def ready_model(name: str | None, backend: str | None, *, needs_sight: bool) -> Model:
     """Load a model, installing it first if it is missing."""
     settings = load_settings()
     library, options = settings.library(), settings.load_options(backend)
-    info = (library.active() or library.find(default_id())) if name is None else library.find(name)
-    if media and not info.capabilities.pictures:  # before a download, not after it
-        raise InputError(f"{info.name} cannot see pictures, and was given {media[0].name}. Choose a model that can.")
+    choose_backend(options.backend)
+    info = named_model(name)
+    if needs_sight and not info.capabilities.pictures:  # before a download, not after it
+        raise InputError(f"{info.name} reads text only and cannot see pictures. Choose a model that can.")
     return library.load(install_with_progress(library, info, options).id, options)
 
 

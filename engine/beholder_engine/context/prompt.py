@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from beholder_engine.context.capabilities import Capabilities
 from beholder_engine.context.features import Features, Tile
@@ -87,10 +88,11 @@ class Prompter:
                 f"This message takes {needed:,} tokens, and the context holds {self.limit:,} including the answer. "
                 f"{fewer}, or use a longer context ({self.name} allows {self.capabilities.context_length:,})."
             )
-        # A turn's cost is what it adds in front of a question, so that the template's own opening counts once.
-        question = Message("user", "")
-        opening = size([*system, question])
-        ends = starts[1:]
-        costs = [size([*system, *messages[a:b], question]) - opening for a, b in zip(starts, ends, strict=False)]
-        first = first_kept_turn([*costs, needed - opening], room - opening)
+        # Sizes are taken beside an empty question, so that the template's own opening counts once.
+        blank = Message("user", "")
+        opening, turns = size([*system, blank]), []
+        for start, end in pairwise(starts):
+            question = size([*system, messages[start]]) - opening
+            turns.append((question, size([*system, *messages[start:end], blank]) - opening - question))
+        first = first_kept_turn([*turns, (needed - opening, 0)], room - opening)
         return [*system, *messages[starts[first] :]], first

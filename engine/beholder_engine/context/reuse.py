@@ -8,17 +8,18 @@ def shared_length(held: Sequence[int], wanted: Sequence[int]) -> int:
     return next((i for i, (a, b) in enumerate(zip(held, wanted, strict=False)) if a != b), min(len(held), len(wanted)))
 
 
-def first_kept_turn(costs: Sequence[int], room: int) -> int:
-    """The oldest turn that stays when turns of these sizes share `room` positions. The last always stays.
+def first_kept_turn(turns: Sequence[tuple[int, int]], room: int) -> int:
+    """The oldest turn that stays when turns of these (question, answer) sizes share `room`. The last always stays.
 
     On overflowing, turns leave until half the room is free, so that the next few turns keep the same start and reuse
-    it. The conversation is replayed from its beginning, so the answer depends on no cache and survives a restart.
+    it. The conversation is replayed from its beginning, so the result depends on no cache and survives a restart.
     """
     first = used = 0
-    for last, cost in enumerate(costs):
-        used += cost
+    for last, (question, answer) in enumerate(turns):
+        used += question
         if used > room:
-            while first < last and used > max(room // 2, cost):
-                used -= costs[first]
+            while first < last and used > room // 2:
+                used -= sum(turns[first])
                 first += 1
+        used += answer
     return first

@@ -1,6 +1,5 @@
 """Holds an answer to a grammar with llguidance, and ends it within its budget."""
 
-
 import numpy as np
 from llguidance import LLMatcher
 

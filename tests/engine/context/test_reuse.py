@@ -22,11 +22,14 @@ def test_shared_length(held, wanted, kept):
     assert shared_length(held, wanted) == kept
 
 
-@given(st.lists(st.integers(1, 100), min_size=2, max_size=30))
-def test_kept_turns_fit_and_move_only_on_overflow(costs):
-    first, before = first_kept_turn(costs, 100), first_kept_turn(costs[:-1], 100)
-    assert sum(costs[first:]) <= 100
-    assert first == before if sum(costs[before:]) <= 100 else sum(costs[first:]) <= max(50, costs[-1])
+@given(st.lists(st.tuples(st.integers(1, 100), st.integers(0, 50)), min_size=2, max_size=30))
+def test_kept_turns_fit_and_move_only_on_overflow(turns):
+    def used(first):
+        return sum(map(sum, turns[first:])) - turns[-1][1]
+
+    first = first_kept_turn([*turns[:-1], (turns[-1][0], 0)], 100)
+    before = first_kept_turn([*turns[:-2], (turns[-2][0], 0)], 100)
+    assert first == before if used(before) <= 100 else used(first) <= max(50, turns[-1][0])
 
 
 def test_follow_up_prefills_only_its_own_tokens_however_the_answer_was_spelled(model):

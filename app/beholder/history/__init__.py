@@ -1,0 +1,1 @@
+"""Conversations in SQLite, and their attachments by content hash."""

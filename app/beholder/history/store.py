@@ -1,0 +1,140 @@
+"""Conversations in SQLite. One thread uses a store at a time."""
+
+import json
+import re
+import sqlite3
+from dataclasses import asdict
+from pathlib import Path
+
+from beholder.guides import GuideSpec
+from beholder.history.database import Database
+from beholder.history.records import Attachment, Conversation, Draft, Entry, Summary
+
+_MIGRATIONS = [
+    """
+    CREATE TABLE conversations (
+        id TEXT PRIMARY KEY, title TEXT NOT NULL, system_prompt TEXT NOT NULL, leaf TEXT, draft TEXT NOT NULL,
+        updated REAL NOT NULL, deleted INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE messages (
+        number INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL,
+        conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE, role TEXT NOT NULL, parent TEXT,
+        text TEXT NOT NULL, attachments TEXT NOT NULL, guide TEXT NOT NULL, facts TEXT NOT NULL
+    );
+    CREATE INDEX messages_by_conversation ON messages (conversation);
+    CREATE TABLE uses (
+        conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE, file TEXT NOT NULL,
+        PRIMARY KEY (conversation, file)
+    );
+    CREATE VIRTUAL TABLE words USING fts5(
+        text, content = messages, content_rowid = number, tokenize = 'unicode61 remove_diacritics 2'
+    );
+    CREATE TRIGGER added AFTER INSERT ON messages BEGIN
+        INSERT INTO words (rowid, text) VALUES (new.number, new.text);
+    END;
+    CREATE TRIGGER removed AFTER DELETE ON messages BEGIN
+        INSERT INTO words (words, rowid, text) VALUES ('delete', old.number, old.text);
+    END;
+    CREATE TRIGGER changed AFTER UPDATE OF text ON messages BEGIN
+        INSERT INTO words (words, rowid, text) VALUES ('delete', old.number, old.text);
+        INSERT INTO words (rowid, text) VALUES (new.number, new.text);
+    END
+    """
+]
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u2e80-\u9fff]")  # the index cannot find words in these
+
+
+class History:
+    def __init__(self, path: Path | None) -> None:
+        """With no path, nothing outlives the process."""
+        self._database = Database(path, _MIGRATIONS)
+        with self._database.transaction() as db:
+            db.create_function("folded", 1, str.casefold, deterministic=True)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def summaries(self, search: str = "") -> list[Summary]:
+        """Newest first. With a search, those whose title or one of whose messages has every word."""
+        words = _storable(search).replace("\0", " ").casefold().split()
+        with self._database.transaction() as db:
+            rows = db.execute("SELECT id, title, updated FROM conversations WHERE NOT deleted ORDER BY updated DESC")
+            found = _matching(db, words) if words else {}
+            return [
+                Summary(key, title, updated, _excerpt(found.get(key, ""), words))
+                for key, title, updated in rows
+                if key in found or all(word in title.casefold() for word in words)
+            ]
+
+    def load(self, key: str) -> Conversation | None:
+        with self._database.transaction() as db:
+            query = "SELECT title, system_prompt, leaf, draft, updated FROM conversations WHERE id = ?"
+            if not (row := db.execute(query, (key,)).fetchone()):
+                return None
+            conversation = Conversation(key, row[0], row[1], row[2], Draft.from_json(json.loads(row[3])), row[4])
+            query = "SELECT id, role, parent, text, attachments, guide, facts FROM messages WHERE conversation = ?"
+            for entry, role, parent, text, attached, guide, facts in db.execute(f"{query} ORDER BY number", (key,)):
+                attachments = tuple(map(Attachment.from_json, json.loads(attached)))
+                spec = GuideSpec(**json.loads(guide))
+                conversation.entries[entry] = Entry(role, parent, text, attachments, spec, json.loads(facts), entry)
+            return conversation
+
+    def save(self, conversation: Conversation, *entries: Entry) -> None:
+        """The conversation's own fields and these messages, together or not at all."""
+        c = conversation
+        with self._database.transaction() as db:
+            db.execute(
+                "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0) ON CONFLICT (id) DO UPDATE "
+                "SET title = ?2, system_prompt = ?3, leaf = ?4, draft = ?5, updated = ?6",
+                (c.id, _storable(c.title), _storable(c.system_prompt), c.leaf, json.dumps(asdict(c.draft)), c.updated),
+            )
+            for entry in entries:
+                parts = ([asdict(each) for each in entry.attachments], asdict(entry.guide), entry.facts)
+                db.execute(
+                    "INSERT INTO messages VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) "
+                    "ON CONFLICT (id) DO UPDATE SET text = ?5, facts = ?8",
+                    (entry.id, c.id, entry.role, entry.parent, _storable(entry.text), *map(json.dumps, parts)),
+                )
+            files = c.draft.files | {each.file for entry in entries for each in entry.attachments}
+            db.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?)", [(c.id, file) for file in files])
+
+    def rename(self, key: str, title: str) -> None:
+        with self._database.transaction() as db:
+            db.execute("UPDATE conversations SET title = ? WHERE id = ?", (_storable(title), key))
+
+    def set_deleted(self, key: str, deleted: bool) -> None:
+        """Hide a conversation, or bring it back. `purge` makes it final."""
+        with self._database.transaction() as db:
+            db.execute("UPDATE conversations SET deleted = ? WHERE id = ?", (deleted, key))
+
+    def purge(self, key: str | None = None) -> tuple[list[str], list[str]]:
+        """Erase one hidden conversation, or all. Returns their ids, and the files that no other conversation uses."""
+        with self._database.transaction() as db:
+            doomed = "SELECT id FROM conversations WHERE deleted AND (?1 IS NULL OR id = ?1)"
+            query = f"SELECT file FROM uses GROUP BY file HAVING min(conversation IN ({doomed}))"
+            keys = [each for (each,) in db.execute(doomed, (key,))]
+            files = [file for (file,) in db.execute(query, (key,))] if keys else []
+            if keys:
+                db.execute(f"DELETE FROM conversations WHERE id IN ({doomed})", (key,))
+                db.execute("INSERT INTO words (words) VALUES ('optimize')")  # or the index keeps the deleted words
+            return keys, files
+
+
+def _matching(db: sqlite3.Connection, words: list[str]) -> dict[str, str]:
+    """One matching message for each conversation that has any."""
+    if any(map(_UNSPACED_SCRIPT.search, words)):
+        where, values = " AND ".join(["instr(folded(text), ?)"] * len(words)), words
+    else:
+        where = "number IN (SELECT rowid FROM words WHERE words MATCH ?)"
+        values = [" ".join('"' + word.replace('"', '""') + '"*' for word in words)]
+    return dict(db.execute(f"SELECT conversation, text FROM messages WHERE {where} GROUP BY conversation", values))
+
+
+def _excerpt(text: str, words: list[str]) -> str:
+    start = max(0, text.casefold().find(words[0]) - 12) if text else 0
+    return ("…" if start else "") + " ".join(text[start : start + 80].split())
+
+
+def _storable(text: str) -> str:
+    """SQLite refuses half a surrogate pair, which a clipboard or a file name can hold."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""Conversations: the sidebar, the transcript and the message box."""

@@ -1,0 +1,122 @@
+"""Has the engine answer a conversation, or get ready to."""
+
+import threading
+from collections.abc import Generator, Sequence
+from dataclasses import asdict, dataclass
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from beholder.history.records import Attachment, Conversation, Entry
+from beholder.ui.chat.archive import Archive
+from beholder.ui.lanes import Lane
+from beholder.ui.models.keeper import ModelKeeper
+from beholder.ui.notice import describe_error
+from beholder.ui.settings.preferences import Preferences
+from beholder.wording import counted
+from beholder_engine.context.events import Answer, Piece, Progress
+from beholder_engine.context.messages import Message
+from beholder_engine.errors import InputError
+from beholder_engine.worker import Priority
+
+SAVE_MS = 500
+
+
+@dataclass
+class Reply:
+    conversation: Conversation
+    entry: Entry
+    job: int = 0
+    status: str = "Starting…"
+
+
+class Answerer(QObject):
+    busy_changed = Signal()
+    grew = Signal(object)  # the entry
+    view_changed = Signal(str)  # what the model sees of the draft's pictures
+
+    def __init__(self, engine: Lane, keeper: ModelKeeper, archive: Archive, preferences: Preferences) -> None:
+        super().__init__()
+        self._engine, self._keeper, self._archive, self._preferences = engine, keeper, archive, preferences
+        self.reply: Reply | None = None
+        self._preparing = 0
+        self._saver = QTimer(self, interval=SAVE_MS)
+        self._saver.timeout.connect(self.save)
+
+    def answer(self, conversation: Conversation, question: Entry) -> None:
+        load, options = self._keeper.loader(), self._preferences.now.options()
+        messages = self._messages(conversation, conversation.path(question.id))
+        facts = {"model": self._keeper.active.name if self._keeper.active else ""}
+        conversation.add(entry := Entry("assistant", question.id, guide=question.guide, facts=facts))
+
+        def work(cancel: threading.Event) -> Generator[object, None, None]:
+            context = load().context(conversation.id)
+            yield from context.ask(messages, options, guide=question.guide.build(), cancel=cancel)
+
+        self._engine.drop(self._preparing)
+        self.reply = Reply(conversation, entry)
+        self.reply.job = self._engine.stream(work, update=self._on_event, failed=self._on_failure, ended=self._on_end)
+        self._saver.start()
+        self.busy_changed.emit()
+
+    def stop(self) -> None:
+        if self.reply:
+            self._engine.cancel(self.reply.job)
+
+    def save(self) -> None:
+        if self.reply:
+            self._archive.save(self.reply.conversation, self.reply.entry)
+
+    def prepare(self, conversation: Conversation, history: list[Entry], attached: Sequence[Attachment]) -> None:
+        """Start on the draft's pictures while its words are typed. A later call, or a real request, cancels this."""
+        self._engine.drop(self._preparing)
+        self.view_changed.emit("")
+        if not attached or self.reply or self._keeper.why_not("pictures"):
+            return
+        load, detail = self._keeper.loader(), self._preferences.now.detail
+        messages = self._messages(conversation, [*history, Entry("user", None, "", tuple(attached))])
+
+        def work(cancel: threading.Event) -> Generator[str | None, None, None]:
+            model = load()
+            views = [model.view(each, detail) for each in messages[-1].media]
+            size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
+            tiles, tokens = sum(view.tiles for view in views), sum(view.tokens for view in views)
+            yield f"{size}{counted(tiles, 'tile')} · {counted(tokens, 'token')}"
+            try:
+                yield from (None for _ in model.context(conversation.id).prepare(messages, detail, cancel=cancel))
+            except InputError:  # sending gives the whole reason
+                yield f"{counted(tokens, 'token')}: too much to send"
+
+        self._preparing = self._engine.stream(work, update=self.view_changed.emit, priority=Priority.AHEAD)
+
+    def _messages(self, conversation: Conversation, entries: list[Entry]) -> list[Message]:
+        system = [Message("system", conversation.system_prompt)] if conversation.system_prompt.strip() else []
+        return system + [
+            Message(each.role, *map(self._archive.attachments.media, each.attachments), each.text)
+            for each in entries
+            if each.role == "user" or each.text
+        ]
+
+    def _on_event(self, event: Progress | Piece | Answer) -> None:
+        assert self.reply is not None
+        entry = self.reply.entry
+        if isinstance(event, Progress):
+            verb = "Looking" if event.stage == "looking" else "Reading"
+            self.reply.status = f"{verb}… {event.done / event.total:.0%}"
+        elif isinstance(event, Piece):
+            entry.text += event.text
+            self.reply.status = ""
+        else:
+            facts = asdict(event)
+            entry.text = facts.pop("text")
+            entry.facts = entry.facts | facts
+        self.grew.emit(entry)
+
+    def _on_failure(self, error: Exception) -> None:
+        assert self.reply is not None
+        self.reply.entry.facts = self.reply.entry.facts | {"error": describe_error(error)}
+
+    def _on_end(self) -> None:
+        self._saver.stop()
+        self.save()
+        self.reply = None
+        self.busy_changed.emit()

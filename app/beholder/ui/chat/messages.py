@@ -1,0 +1,167 @@
+"""One question, or one answer, in the transcript."""
+
+import json
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from beholder.history.records import Entry
+from beholder.tables import value_as_csv
+from beholder.ui.chat.chat import Chat
+from beholder.ui.chat.prose import Prose
+from beholder.ui.chat.thumbnails import Previews
+from beholder.ui.controls import Button, ElidedLabel, IconButton, column, frame, label, row
+from beholder.ui.guides.bar import KINDS
+from beholder.ui.guides.results import Bars, decision_text, structured_html
+from beholder.ui.theme import is_dark
+from beholder.wording import describe_dropped
+
+_REPAINT_MS = 60
+_RESTYLED_WHILE_STREAMING = 4000  # characters; past this, text is appended plain and styled once at the end
+_BUBBLE_WIDTH = 560
+_ENDINGS = {"cancelled": "Stopped", "length": "Cut short", "context_full": "Cut short: the context is full"}
+
+
+class MessageView(QWidget):
+    def __init__(self, entry: Entry, chat: Chat) -> None:
+        super().__init__()
+        self.entry, self._chat = entry, chat
+        self._place = label(role="small")
+        back, on = (
+            IconButton("previous", "Previous version", lambda: chat.step(entry, -1)),
+            IconButton("next", "Next version", lambda: chat.step(entry, 1)),
+        )
+        self._versions = frame(row(back, self._place, on, spacing=0))
+        self._copy = IconButton("copy", "Copy", lambda: _copy(entry.text))
+
+    def refresh(self) -> None:
+        versions = self._chat.conversation.versions(self.entry)
+        self._place.setText(f"{versions.index(self.entry) + 1} / {len(versions)}")
+        self._versions.setVisible(len(versions) > 1)
+
+
+class QuestionView(MessageView):
+    def __init__(self, entry: Entry, chat: Chat, previews: Previews) -> None:
+        super().__init__(entry, chat)
+        pictures = QGridLayout()
+        pictures.setSpacing(6)
+        for index, each in enumerate(entry.attachments):
+            size = QSize(*each.size).scaled(280, 220, Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(48, 48))
+            pictures.addWidget(
+                previews.thumbnail(each, size if len(entry.attachments) == 1 else QSize(108, 108)), *divmod(index, 4)
+            )
+        self.text = Prose("Your message")
+        self.text.setPlainText(entry.text)
+        self.text.ensurePolished()
+        lines = entry.text[:2000].splitlines() or [""]
+        width = min(_BUBBLE_WIDTH, max(map(self.text.fontMetrics().horizontalAdvance, lines)) + 36)
+        bubble = frame(column(self.text, margins=(15, 10, 15, 10)), "bubble")
+        bubble.setMaximumWidth(width)
+        if not entry.text:
+            bubble.hide()
+        said = row(None, bubble, spacing=0)
+        said.setStretch(1, 1000)
+        guide = label("" if entry.guide.kind == "free" else entry.guide.name or KINDS[entry.guide.kind][0], "small")
+        edit = IconButton("edit", "Edit", lambda: chat.edit(entry))
+        self.setLayout(
+            column(row(None, pictures), said, row(None, guide, self._versions, self._copy, edit, spacing=2), spacing=4)
+        )
+
+
+class AnswerView(MessageView):
+    def __init__(self, entry: Entry, chat: Chat) -> None:
+        super().__init__(entry, chat)
+        self.text, self.facts = Prose("Answer"), ElidedLabel("small")
+        self.warning, self._status = label(role="problem", wrap=True), label(role="muted")
+        self._again = IconButton("again", "Regenerate", lambda: chat.regenerate(entry))
+        self._extras, self._copies = column(), row(spacing=0)
+        self._footer = frame(row(self._versions, self._copy, self._again, self._copies, self.facts, spacing=2))
+        self.facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.setLayout(column(self._status, self.text, self._extras, self.warning, self._footer, spacing=2))
+        self._painted, self._finished = 0, False
+        self._timer = QTimer(self, singleShot=True, interval=_REPAINT_MS)
+        self._timer.timeout.connect(self._paint_stream)
+
+    def grew(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def refresh(self) -> None:
+        super().refresh()
+        self._again.setEnabled(not self._chat.busy)
+        reply = self._chat.answerer.reply
+        if reply and reply.entry is self.entry:
+            self._footer.hide()
+            self.warning.hide()
+            self._paint_stream()
+        elif not self._finished:
+            self._finish()
+
+    def _paint_stream(self) -> None:
+        reply, text = self._chat.answerer.reply, self.entry.text
+        self._status.setText(reply.status if reply else "")
+        self._status.setVisible(not text)
+        self.text.setVisible(bool(text))
+        if self._painted > _RESTYLED_WHILE_STREAMING or self.text.textCursor().hasSelection():
+            self.text.append_text(text[self._painted :])
+        else:
+            self.text.show_html(lambda: self._html(text))
+        self._painted = len(text)
+
+    def _finish(self) -> None:
+        self._finished = True
+        self._timer.stop()
+        self._status.hide()
+        text, facts = self.entry.text, self.entry.facts
+        result = facts.get("result") or {}
+        if "probabilities" in result:
+            text = decision_text(result)
+            self._extras.addWidget(Bars(result["probabilities"]))
+        if result.get("valid") and self.entry.guide.kind == "fields":
+            value = result["value"]
+            self.text.show_html(lambda: structured_html(value, result["confidence"]))
+            self._copy.hide()
+            self._copies.addWidget(
+                Button("Copy JSON", lambda: _copy(json.dumps(value, indent=2, ensure_ascii=False)), "chip")
+            )
+            self._copies.addWidget(Button("Copy CSV", lambda: _copy(value_as_csv(value)), "chip"))
+        else:
+            self.text.show_html(lambda: self._html(text))
+        self.text.setVisible(bool(text))
+        self.warning.setText(_warning(facts))
+        self.warning.setVisible(bool(self.warning.text()))
+        self.facts.setText(_facts(facts))
+        self._footer.show()
+
+    def _html(self, text: str) -> str:
+        from beholder.markup import plain_html, to_html  # kept out of the launch
+
+        return to_html(text, dark=is_dark()) if self.entry.guide.kind == "free" else plain_html(text)
+
+
+def _copy(text: str) -> None:
+    QGuiApplication.clipboard().setText(text)
+
+
+def _warning(facts: dict[str, Any]) -> str:
+    result = facts.get("result") or {}
+    lines = [facts.get("error")]
+    if result.get("valid") is False:
+        lines.append(f"This answer is not valid. {result['problem']}")
+    elif result.get("cut_short"):
+        lines.append("This answer ran out of room and was closed early. Its last values are only fillers.")
+    lines.append(facts.get("dropped_turns") and describe_dropped(facts["dropped_turns"]))
+    return "\n".join(filter(None, lines))
+
+
+def _facts(facts: dict[str, Any]) -> str:
+    if "finish_reason" not in facts:
+        return " · ".join([facts["model"]] if "error" in facts else ["Stopped", facts["model"]])
+    parts = [_ENDINGS.get(facts["finish_reason"]), facts["model"]]
+    if facts["completion_tokens"] or facts["result"]:
+        parts.append(f"{facts['first_token_s']:.2f} s to first token")
+        parts.append(facts["tokens_per_s"] and f"{facts['tokens_per_s']:.0f} tokens/s")
+        parts.append(f"{100 * facts['reused_tokens'] // max(1, facts['prompt_tokens'])}% reused")
+    return " · ".join(filter(None, parts))

@@ -1,0 +1,107 @@
+"""The list of conversations, with search."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QAbstractItemView, QFrame, QListView
+
+from beholder.history.records import Summary
+from beholder.ui.chat.archive import Archive
+from beholder.ui.chat.chat import Chat
+from beholder.ui.controls import Button, column, label, line_edit, named
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+
+
+class _Titles(QAbstractListModel):
+    def __init__(self, rename: Callable[[str, str], object]) -> None:
+        super().__init__()
+        self.summaries: list[Summary] = []
+        self._rename = rename
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.summaries)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        summary = self.summaries[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole:
+            return f"{summary.title}\n{summary.excerpt}" if summary.excerpt else summary.title
+        return summary.title if role == Qt.ItemDataRole.EditRole else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return super().flags(index) | Qt.ItemFlag.ItemIsEditable
+
+    def setData(self, index: Index, value: Any, role: int = Qt.ItemDataRole.EditRole) -> bool:
+        if title := str(value).strip():
+            self._rename(self.summaries[index.row()].id, title)
+        return bool(title)
+
+
+class Sidebar(QFrame):
+    opened = Signal()
+    deleting = Signal(object)
+
+    def __init__(self, archive: Archive, chat: Chat, new: Callable[[], object], footer: list[Button]) -> None:
+        super().__init__()
+        self.setObjectName("sidebar")
+        self._chat, self._titles = chat, _Titles(archive.rename)
+        self.search = line_edit("Search conversations", "Search")
+        self.search.textChanged.connect(archive.refresh)
+        self._empty = label(role="small", wrap=True)
+        self._empty.setContentsMargins(9, 6, 9, 0)
+        self.list = named(QListView(uniformItemSizes=True), "Conversations")
+        self.list.setModel(self._titles)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setEditTriggers(
+            QAbstractItemView.EditTrigger.DoubleClicked | QAbstractItemView.EditTrigger.EditKeyPressed
+        )
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.list.addAction("Rename", self.rename)
+        deletion = self.list.addAction("Delete", self.delete)
+        deletion.setShortcuts([QKeySequence(QKeySequence.StandardKey.Delete), QKeySequence("Ctrl+Backspace")])
+        deletion.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.list.selectionModel().selectionChanged.connect(self._open)
+        self.list.clicked.connect(self._open)
+        top = Button("New conversation", new, "quiet", "plus")
+        self.setLayout(
+            column(top, self.search, self._empty, self.list, column(*footer, spacing=0), margins=(10, 10, 10, 10))
+        )
+        self.setFixedWidth(252)
+        self._marking = False
+        archive.listed.connect(self._fill)
+        chat.changed.connect(self._mark)
+
+    @property
+    def summaries(self) -> list[Summary]:
+        return self._titles.summaries
+
+    def rename(self) -> None:
+        if self.list.selectedIndexes():
+            self.list.edit(self.list.currentIndex())
+
+    def delete(self) -> None:
+        for index in self.list.selectedIndexes():
+            self.deleting.emit(self.summaries[index.row()])
+
+    def _fill(self, summaries: list[Summary]) -> None:
+        self._titles.beginResetModel()
+        self._titles.summaries = summaries
+        self._titles.endResetModel()
+        self.list.setUniformItemSizes(not self.search.text())
+        self._empty.setText("Nothing matches." if self.search.text() else "Your conversations will be listed here.")
+        self._empty.setVisible(not summaries)
+        self._mark()
+
+    def _mark(self) -> None:
+        place = next((n for n, each in enumerate(self.summaries) if each.id == self._chat.conversation.id), -1)
+        self._marking = True
+        self.list.setCurrentIndex(self._titles.index(place))
+        self._marking = False
+
+    def _open(self) -> None:
+        for index in [] if self._marking else self.list.selectedIndexes():
+            self._chat.open(self.summaries[index.row()].id)
+            self.opened.emit()

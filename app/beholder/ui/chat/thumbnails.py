@@ -1,0 +1,150 @@
+"""Attached pictures: one thumbnail, and the strip of them in the message box."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import partial
+
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
+
+from beholder.history.attachments import Attachments
+from beholder.history.records import Attachment
+from beholder.ui.controls import IconButton, clear, explain, frame, label, row
+from beholder.ui.lanes import Lane
+from beholder.ui.theme import colour
+
+_STRIP_EDGE = 72
+
+
+class Previews:
+    """Makes thumbnails whose pixels arrive later, and opens the viewer when one is clicked."""
+
+    def __init__(self, attachments: Attachments, lane: Lane, view: Callable[[Attachment], object]) -> None:
+        self._attachments, self._lane, self._view = attachments, lane, view
+
+    def thumbnail(self, attachment: Attachment, size: QSize) -> "Thumbnail":
+        made = Thumbnail(attachment, size)
+        made.clicked.connect(lambda: self._view(attachment))
+        job = self._lane.run(lambda: QImage.fromData(self._attachments.thumbnail(attachment)), made.set_image)
+        made.destroyed.connect(lambda: self._lane.drop(job))
+        return made
+
+
+class Thumbnail(QAbstractButton):
+    moved = Signal(int)  # by so many places
+    removed = Signal()
+
+    def __init__(self, attachment: Attachment, size: QSize) -> None:
+        super().__init__()
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.attachment, self.image = attachment, QImage()
+        self.movable = False
+        self._pressed_at: int | None = None
+        self.setFixedSize(size)
+        self.setAccessibleName(attachment.name)
+        explain(self, "{}, {}×{}".format(attachment.name, *attachment.size))
+
+    def set_image(self, image: QImage) -> None:
+        fill, smooth = Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
+        self.image = image.scaled(self.size() * self.devicePixelRatio(), fill, smooth)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        box, outline = QRectF(self.rect()), QPainterPath()
+        outline.addRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
+        with QPainter(self) as painter:
+            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+            painter.setClipPath(outline)
+            painter.fillRect(box, QColor(colour("bubble")))
+            target = QRectF(
+                box.topLeft(),
+                self.image.size().toSizeF().scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatioByExpanding),
+            )
+            target.moveCenter(box.center())
+            painter.drawImage(target, self.image)
+            if self.attachment.seconds is not None:
+                band = box.adjusted(0, box.height() - 20, 0, 0)
+                painter.fillRect(band, QColor(0, 0, 0, 140))
+                painter.setPen(QColor("white"))
+                length = str(timedelta(seconds=round(self.attachment.seconds))).removeprefix("0:")
+                painter.drawText(band, Qt.AlignmentFlag.AlignCenter, length)
+            painter.setClipping(False)
+            painter.strokePath(
+                outline, QPen(QColor(colour("link" if self.hasFocus() else "line")), 3 if self.hasFocus() else 1)
+            )
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        by = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
+        if by and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.moved.emit(by)
+        elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self.removed.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed_at, self._home = event.globalPosition().toPoint().x(), self.pos()
+        super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.movable and self._pressed_at is not None:
+            shift = event.globalPosition().toPoint().x() - self._pressed_at
+            if abs(shift) > QApplication.startDragDistance() or not self.isDown():
+                self.setDown(False)  # so that letting go is no click
+                self.raise_()
+                self.move(self._home.x() + shift, self._home.y())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        if self._pressed_at is not None:
+            places, self._pressed_at = round((self.x() - self._home.x()) / self.width()), None
+            self.move(self._home)
+            if places:
+                self.moved.emit(places)
+
+
+class Strip(QScrollArea):
+    rearranged = Signal(object)  # the attachments, in their new order
+
+    def __init__(self, previews: Previews) -> None:
+        super().__init__(widgetResizable=True)
+        self.hide()
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._previews, self._row = previews, row()
+        self._shown: tuple[tuple[Attachment, ...], int] = ((), 0)
+        self.thumbnails: list[Thumbnail] = []
+        self.setWidget(frame(row(self._row, None)))
+        self.setStyleSheet("QScrollArea, QScrollArea > QWidget > QFrame { background: transparent; }")
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFixedHeight(_STRIP_EDGE + 10)
+
+    def show_attachments(self, attachments: Sequence[Attachment], waiting: int) -> None:
+        if self._shown == (shown := (tuple(attachments), waiting)):
+            return
+        self._shown, self.thumbnails = shown, []
+        clear(self._row)
+        for index, attachment in enumerate(attachments):
+            made = self._previews.thumbnail(attachment, QSize(_STRIP_EDGE, _STRIP_EDGE))
+            made.movable = True
+            made.moved.connect(partial(self._move, index))
+            made.removed.connect(partial(self._move, index, None))
+            removal = IconButton("close", f"Remove {attachment.name}", made.removed.emit, "floating")
+            removal.setParent(made)
+            removal.setGeometry(_STRIP_EDGE - 22, 4, 18, 18)
+            self._row.addWidget(made)
+            self.thumbnails.append(made)
+        if waiting:
+            self._row.addWidget(label("Opening…" if waiting == 1 else f"Opening {waiting} files…", "small"))
+        self.setVisible(bool(attachments or waiting))
+
+    def _move(self, index: int, by: int | None) -> None:
+        attachments, had_focus = list(self._shown[0]), self.thumbnails[index].hasFocus()
+        taken = attachments.pop(index)
+        place = max(0, index + (by or 0))
+        if by is not None:
+            attachments.insert(place, taken)
+        self.rearranged.emit(tuple(attachments))
+        if had_focus and self.thumbnails:
+            self.thumbnails[min(place, len(self.thumbnails) - 1)].setFocus()

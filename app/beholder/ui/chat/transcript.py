@@ -1,0 +1,78 @@
+"""The messages of the open conversation. Only the latest are built at first, so a long one opens at once."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QScrollArea
+
+from beholder.history.records import Entry
+from beholder.ui.chat.chat import Chat
+from beholder.ui.chat.messages import AnswerView, MessageView, QuestionView
+from beholder.ui.chat.thumbnails import Previews
+from beholder.ui.controls import Button, centred, column, discard, frame
+
+_AT_A_TIME = 10
+
+
+class Transcript(QScrollArea):
+    def __init__(self, chat: Chat, previews: Previews) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName("Conversation")
+        self._chat, self._previews = chat, previews
+        self.views: list[MessageView] = []
+        self._showing, self._first = "", 0
+        self._from_end: int | None = 0  # the distance to keep from the end as the content grows
+        self._list = column(spacing=12)
+        self.earlier = Button("Show earlier messages", self._show_earlier, "chip")
+        self.setWidget(frame(centred(frame(column(self.earlier, self._list, None, margins=(12, 20, 12, 16)))), "page"))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().rangeChanged.connect(self._keep_place)
+        self.verticalScrollBar().actionTriggered.connect(self._on_scroll)
+        chat.changed.connect(self._show)
+        chat.sent.connect(self._follow)
+        chat.answerer.grew.connect(self._on_growth)
+
+    def _show(self) -> None:
+        conversation = self._chat.conversation
+        path = conversation.path()
+        if conversation.id != self._showing or self._first >= len(path):
+            self._showing, self._first = conversation.id, max(0, len(path) - _AT_A_TIME)
+            self._follow()
+        built = {id(view.entry): view for view in self.views}
+        self.views = [
+            built.pop(id(entry)) if id(entry) in built else self._build(entry) for entry in path[self._first :]
+        ]
+        for view in built.values():
+            self._list.removeWidget(view)
+            discard(view)
+        for index, view in enumerate(self.views):
+            if self._list.indexOf(view) != index:
+                self._list.insertWidget(index, view)
+            view.refresh()
+        self.earlier.setVisible(self._first > 0)
+
+    def _build(self, entry: Entry) -> MessageView:
+        return (
+            QuestionView(entry, self._chat, self._previews) if entry.role == "user" else AnswerView(entry, self._chat)
+        )
+
+    def _show_earlier(self) -> None:
+        self._from_end = self.verticalScrollBar().maximum() - self.verticalScrollBar().sliderPosition()
+        self._first = max(0, self._first - _AT_A_TIME)
+        self._show()
+
+    def _follow(self) -> None:
+        self._from_end = 0
+        self._keep_place()
+
+    def _keep_place(self) -> None:
+        if self._from_end is not None:
+            self.verticalScrollBar().setValue(self.verticalScrollBar().maximum() - self._from_end)
+
+    def _on_scroll(self) -> None:
+        bar = self.verticalScrollBar()
+        self._from_end = 0 if bar.sliderPosition() >= bar.maximum() else None
+        if bar.sliderPosition() == 0 and self._first and not bar.isSliderDown():
+            self._show_earlier()
+
+    def _on_growth(self, entry: Entry) -> None:
+        if self.views and isinstance(last := self.views[-1], AnswerView) and last.entry is entry:
+            last.grew()

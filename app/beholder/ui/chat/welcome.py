@@ -1,0 +1,64 @@
+"""What an empty conversation shows: an invitation, or on first run the offer of a model."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QWidget
+
+from beholder.ui.controls import Button, centred, clear, column, frame, label, row
+from beholder.ui.models.card import ModelCard
+from beholder.ui.models.keeper import ModelKeeper
+from beholder.ui.theme import app_icon
+from beholder_engine.models.catalogue import default_id
+
+
+class Welcome(QWidget):
+    def __init__(self, keeper: ModelKeeper, pick: Callable[[], object], manage: Callable[[], object]) -> None:
+        super().__init__()
+        self._keeper = keeper
+        self.card: ModelCard | None = None
+        self._offer = column()
+        mark = QLabel(pixmap=app_icon().pixmap(64, 64))
+        self._title, self._text = label(role="title"), label(role="muted", wrap=True)
+        for each in (mark, self._title, self._text):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pick, self._others = (
+            Button("Choose a picture…", pick, glyph="picture"),
+            Button("See other models", manage, "chip"),
+        )
+        middle = column(
+            None,
+            mark,
+            self._title,
+            self._text,
+            self._offer,
+            row(None, self._pick, self._others, None),
+            None,
+            spacing=14,
+        )
+        self.setLayout(centred(frame(middle), 540))
+        keeper.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        keeper = self._keeper
+        first_run = keeper.listed and not keeper.active
+        if first_run and not self.card:
+            self.card = ModelCard(
+                keeper, next(info for info in keeper.models if info.id == default_id()), prominent=True
+            )
+            self._offer.addWidget(self.card)
+        elif not first_run:
+            self.card = None
+            clear(self._offer)
+        blind = keeper.why_not("pictures") if keeper.active else ""
+        self._title.setText(
+            "Welcome to Beholder" if first_run else "Ask anything" if blind else "Drop in a picture and ask"
+        )
+        self._text.setText(
+            "It needs a model, which downloads once. After that it works offline, and your pictures stay here."
+            if first_run
+            else blind or "A photo, screenshot, scan, PDF or clip. It stays on this computer."
+        )
+        self._pick.setVisible(not first_run and not blind)
+        self._others.setVisible(first_run or bool(blind))

@@ -1,0 +1,1 @@
+"""Choosing a guide, and showing what it gave."""

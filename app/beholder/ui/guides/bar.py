@@ -1,0 +1,110 @@
+"""The toggles beside the message box, and the line that goes with each."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QButtonGroup, QMenu, QWidget
+
+from beholder.guides import GuideSpec, Kind, load_guides, presets, store_guide
+from beholder.ui.controls import Button, column, explain, frame, line_edit, row
+from beholder.ui.guides.editor import FieldsEditor
+from beholder.ui.lanes import Lane
+from beholder.ui.models.keeper import ModelKeeper
+from beholder_engine.folders import data_folder
+
+KINDS: dict[Kind, tuple[str, str]] = {
+    "free": ("Free text", "The model answers in its own words."),
+    "yes_no": ("Yes/No", "Yes or no, and how sure."),
+    "choice": ("Choice", "Options, with commas between: cat, dog, bird"),
+    "score": ("Score", "Levels from lowest to highest: blurry, soft, sharp"),
+    "fields": ("Fields", "Named fields, as a form or a table."),
+    "pattern": ("Pattern", r"A regular expression for the whole answer: \d{4}-\d\d"),
+}
+
+
+class GuideBar(QWidget):
+    changed = Signal()
+
+    def __init__(self, keeper: ModelKeeper, disk: Lane) -> None:
+        super().__init__()
+        self._keeper, self._disk = keeper, disk
+        self._kind: Kind = "free"
+        self._specs = {kind: GuideSpec(kind) for kind in KINDS}  # each toggle keeps what was typed for it
+        self._presets: list[GuideSpec] = []
+        self._saved: list[GuideSpec] = []
+        self.toggles = {kind: Button(text, partial(self._choose, kind), "chip") for kind, (text, _) in KINDS.items()}
+        group = QButtonGroup(self)
+        for toggle in self.toggles.values():
+            toggle.setCheckable(True)
+            group.addButton(toggle)
+        self.source = line_edit("Options")
+        self.source.textEdited.connect(lambda text: self.set_spec(replace(self.spec, source=text)))
+        self._picker, self._menu = Button("Choose fields"), QMenu(self)
+        self._picker.setProperty("dropdown", True)
+        self._picker.setMenu(self._menu)
+        self._menu.aboutToShow.connect(self._fill_menu)
+        self._fields = frame(row(self._picker, Button("Edit fields…", lambda: self.edit_fields(self.spec)), None))
+        self.setLayout(column(row(*self.toggles.values(), None, spacing=2), self.source, self._fields, spacing=6))
+        keeper.changed.connect(self._show)
+        disk.run(presets, self._presets.extend)
+        disk.run(lambda: load_guides(data_folder()), self._set_saved)
+        self._show()
+
+    @property
+    def spec(self) -> GuideSpec:
+        return self._specs[self._kind]
+
+    def set_spec(self, spec: GuideSpec) -> None:
+        self._kind, self._specs[spec.kind] = spec.kind, spec
+        self._show()
+        self.changed.emit()
+
+    def edit_fields(self, spec: GuideSpec) -> FieldsEditor:
+        editor = FieldsEditor(self.window(), spec, self._disk)
+        editor.chosen.connect(self._on_edited)
+        editor.open()
+        return editor
+
+    def _choose(self, kind: Kind) -> None:
+        spec = self._specs[kind]
+        self.set_spec(self._presets[0] if kind == "fields" and not spec.source and self._presets else spec)
+        if self.source.isVisible():
+            self.source.setFocus()
+
+    def _show(self) -> None:
+        reason = self._keeper.why_not("guided")
+        for kind, toggle in self.toggles.items():
+            toggle.setEnabled(kind == "free" or not reason)
+            explain(toggle, KINDS[kind][1] if toggle.isEnabled() else reason)
+        self.toggles[self._kind].setChecked(True)
+        typed = self._kind in ("choice", "score", "pattern")
+        self.source.setVisible(typed)
+        if typed:
+            self.source.setPlaceholderText(KINDS[self._kind][1])
+            self.source.setAccessibleName(KINDS[self._kind][1].partition(":")[0])
+            if self.source.text() != self.spec.source:
+                self.source.setText(self.spec.source)
+        self._fields.setVisible(self._kind == "fields")
+        self._picker.set_text(self._specs["fields"].name or "Your fields")
+
+    def _fill_menu(self) -> None:
+        self._menu.clear()
+        for group in (self._presets, self._saved):
+            for spec in group:
+                self._menu.addAction(spec.name.replace("&", "&&"), partial(self.set_spec, spec))
+            self._menu.addSeparator()
+        self._menu.addAction("New Fields…", lambda: self.edit_fields(GuideSpec("fields")))
+        if self.spec in self._saved:
+            self._menu.addAction("Delete This Guide", lambda: self._store(self.spec.name, None))
+
+    def _on_edited(self, spec: GuideSpec) -> None:
+        self.set_spec(spec)
+        if spec.name and spec not in self._presets:
+            self._store(spec.name, spec)
+
+    def _store(self, name: str, spec: GuideSpec | None) -> None:
+        self._disk.run(lambda: store_guide(data_folder(), name, spec), self._set_saved)
+
+    def _set_saved(self, guides: list[GuideSpec]) -> None:
+        self._saved = guides

@@ -1,0 +1,128 @@
+"""Describe the fields of an answer, in a table or as a JSON Schema."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QPlainTextEdit, QTabWidget, QWidget
+
+from beholder.guides import FIELD_TYPES, Field, GuideSpec, fields_of, schema_of
+from beholder.ui.controls import Button, IconButton, column, discard, frame, label, line_edit, named, row, scrolling
+from beholder.ui.lanes import Lane
+from beholder.ui.notice import Notice
+from beholder_engine.errors import InputError
+from beholder_engine.guides.schemas import parse_schema
+
+
+class FieldRow(QWidget):
+    def __init__(self, field: Field, remove: Callable[["FieldRow"], object]) -> None:
+        super().__init__()
+        self.name = line_edit("Field name", "Name", field.name)
+        self.name.setFixedWidth(140)
+        self.kind = named(QComboBox(), "Field type")
+        self.kind.addItems(list(FIELD_TYPES))
+        self.kind.setCurrentText(field.type)
+        self.description = line_edit("Field description", "What to look for", field.description)
+        self.description.setCursorPosition(0)
+        self.is_list = named(QCheckBox("List"), "List")
+        self.is_list.setChecked(field.is_list)
+        self.optional = named(QCheckBox("Optional"), "Optional")
+        self.optional.setChecked(field.optional)
+        removal = IconButton("close", "Remove this field", lambda: remove(self))
+        self.setLayout(row(self.name, self.kind, self.description, self.is_list, self.optional, removal))
+
+    def field(self) -> Field:
+        texts = (self.name.text().strip(), self.kind.currentText(), self.description.text().strip())
+        return Field(*texts, is_list=self.is_list.isChecked(), optional=self.optional.isChecked())
+
+
+class FieldsEditor(QDialog):
+    chosen = Signal(object)
+
+    def __init__(self, parent: QWidget, spec: GuideSpec, lane: Lane) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Fields")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._lane, self._job = lane, 0
+        self.rows: list[FieldRow] = []
+        self._shown: list[Field] | None = None  # the table as last filled from the schema
+        self._list, self.notice = column(), Notice()
+        self._too_rich = label("This schema says more than the table can show. Edit it as JSON Schema.", "muted")
+        self._add = Button("Add field", lambda: self.add_field(Field("")).name.setFocus(), glyph="plus")
+        self.schema = named(QPlainTextEdit(spec.source, tabChangesFocus=True), "JSON Schema")
+        self.schema.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.tabs = named(QTabWidget(), "Way of editing")
+        self.tabs.addTab(
+            scrolling(column(self._too_rich, self._list, row(self._add, None), None, margins=(0, 14, 0, 0))), "Fields"
+        )
+        opening = row(Button("Open a file…", self._open), None)
+        self.tabs.addTab(frame(column(self.schema, opening, margins=(0, 14, 0, 0))), "JSON Schema")
+        self.name = line_edit("Guide name", "Name it, to keep it among your guides", spec.name)
+        self.use = Button("Use these fields", self._use, "primary")
+        footer = row(self.name, Button("Cancel", self.reject), self.use)
+        self.setLayout(column(self.tabs, self.notice, footer, spacing=12, margins=(20, 8, 20, 18)))
+        self.resize(820, 480)
+        self._fill_table()
+        self.tabs.setCurrentIndex(self._shown is None)
+        self.tabs.currentChanged.connect(lambda index: self._read_table() if index else self._fill_table())
+        self.finished.connect(lambda: lane.drop(self._job))
+
+    def add_field(self, field: Field) -> FieldRow:
+        self.rows.append(added := FieldRow(field, self._remove))
+        self._list.addWidget(added)
+        return added
+
+    def _remove(self, field: FieldRow) -> None:
+        self.rows.remove(field)
+        discard(field)
+
+    def _fill_table(self) -> None:
+        text = self.schema.toPlainText()
+        try:
+            fields = fields_of(parse_schema(text)) if text.strip() else []
+        except InputError:
+            fields = None
+        self._too_rich.setVisible(fields is None)
+        self._add.setVisible(fields is not None)
+        if fields != self._shown:  # else the table may hold edits that were not yet a valid schema
+            self._shown = fields
+            for each in list(self.rows):
+                self._remove(each)
+            for field in [Field("")] if fields == [] else fields or []:
+                self.add_field(field)
+
+    def _read_table(self) -> bool:
+        fields = [field for each in self.rows if (field := each.field()).name or field.description]
+        if self._shown is not None and fields != self._shown:
+            try:
+                self.schema.setPlainText(json.dumps(schema_of(fields), indent=2, ensure_ascii=False))
+            except InputError as error:
+                self.notice.report(error)
+                return False
+            self._shown = fields
+        return True
+
+    def _open(self) -> None:
+        def read() -> str:
+            return json.dumps(parse_schema(Path(file).read_bytes(), Path(file).name), indent=2, ensure_ascii=False)
+
+        if file := QFileDialog.getOpenFileName(self, "Open a JSON Schema", "", "JSON (*.json);;All files (*)")[0]:
+            self._job = self._lane.run(read, self.schema.setPlainText, self.notice.report)
+
+    def _use(self) -> None:
+        self.notice.dismiss()
+        if self.tabs.currentIndex() == 0 and not self._read_table():
+            return
+        spec = GuideSpec("fields", self.schema.toPlainText(), self.name.text().strip())
+        if not spec.source.strip():
+            self.notice.report(InputError("Add at least one field."))
+            return
+
+        def accepted(_: object) -> None:
+            self.chosen.emit(spec)
+            self.accept()
+
+        self._lane.drop(self._job)
+        self._job = self._lane.run(spec.build, accepted, self.notice.report)

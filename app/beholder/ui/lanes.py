@@ -1,0 +1,109 @@
+"""Background threads whose results arrive on the window's thread."""
+
+import threading
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from beholder_engine.worker import Done, Event, Failed, Priority, Update, Work, Worker
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Handlers:
+    update: Callable[[Any], object] | None
+    done: Callable[[Any], object] | None
+    failed: Callable[[Exception], object]
+    ended: Callable[[], object] | None
+
+
+class Lane(QObject):
+    """Jobs run one at a time, in order. A failure that a job does not handle goes to `report`."""
+
+    _event = Signal(object)
+
+    def __init__(self, name: str, report: Callable[[Exception], object]) -> None:
+        super().__init__()
+        self._worker, self._report = Worker(name), report
+        self._handlers: dict[int, _Handlers] = {}
+        self._event.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._handlers)
+
+    def run(
+        self,
+        work: Callable[[], T],
+        done: Callable[[T], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+    ) -> int:
+        def steps(cancel: threading.Event) -> Generator[object, None, T]:
+            yield from ()
+            return work()
+
+        return self.stream(steps, done=done, failed=failed)
+
+    def stream(
+        self,
+        work: Work,
+        *,
+        update: Callable[[Any], object] | None = None,
+        done: Callable[[Any], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+        ended: Callable[[], object] | None = None,
+        priority: Priority = Priority.REQUEST,
+    ) -> int:
+        """`ended` is called last, however the job ended."""
+        job = self._worker.submit(work, self._event.emit, priority)
+        self._handlers[job] = _Handlers(update, done, failed or self._report, ended)
+        return job
+
+    def cancel(self, job: int | None) -> None:
+        self._worker.cancel(job)
+
+    def drop(self, job: int | None) -> None:
+        """Cancel a job whose result nobody wants any more, even if it is already on its way."""
+        self.cancel(job)
+        self._handlers.pop(job or 0, None)
+
+    def close(self, *, finish: bool = False) -> None:
+        """With `finish`, what is queued runs first."""
+        if finish:
+            reached = threading.Event()
+            self.run(reached.set)
+            reached.wait(10)
+        self._handlers.clear()
+        self._worker.close(5)
+
+    def _deliver(self, event: Event) -> None:
+        if not (handlers := self._handlers.get(event.job)):
+            return
+        if isinstance(event, Update):
+            if handlers.update and event.value is not None:
+                handlers.update(event.value)
+            return
+        del self._handlers[event.job]
+        if isinstance(event, Done) and handlers.done:
+            handlers.done(event.result)
+        elif isinstance(event, Failed):
+            handlers.failed(event.error)
+        if handlers.ended:
+            handlers.ended()
+
+
+class Lanes:
+    def __init__(self, report: Callable[[Exception], object]) -> None:
+        self.engine = Lane("engine", report)
+        self.disk = Lane("disk", report)  # the database and settings: short jobs whose order matters
+        self.files = Lane("files", report)  # copying, decoding and exporting
+        self.previews = Lane("previews", report)
+        self.installs = Lane("installs", report)
+
+    def close(self) -> None:
+        self.disk.close(finish=True)
+        for lane in (self.installs, self.engine, self.files, self.previews):
+            lane.close()

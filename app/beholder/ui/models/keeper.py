@@ -1,0 +1,196 @@
+"""Which models there are, which is active, and what is being installed."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from beholder.host import ModelHost
+from beholder.ui.lanes import Lanes
+from beholder.ui.notice import describe_error
+from beholder.ui.settings.preferences import Preferences
+from beholder_engine.errors import InputError
+from beholder_engine.files import readable_size
+from beholder_engine.models.catalogue import ModelInfo
+from beholder_engine.models.progress import InstallProgress
+
+if TYPE_CHECKING:
+    from beholder_engine.models.model import Model
+
+_LOADING_SETTINGS = {"context_length", "backend", "threads", "cache_gb"}
+
+
+@dataclass
+class Install:
+    job: int
+    progress: InstallProgress | None = None
+
+
+class ModelKeeper(QObject):
+    changed = Signal()
+    progressed = Signal()
+    told = Signal(str)
+    _progress = Signal(str, object)
+
+    def __init__(self, lanes: Lanes, preferences: Preferences, pinned: str | None = None) -> None:
+        """A `pinned` model is the active one, whatever the user chose."""
+        super().__init__()
+        self._lanes, self._preferences, self._pinned = lanes, preferences, pinned
+        self.library, self._host = preferences.now.library(), ModelHost()
+        self.listed = False
+        self.models: list[ModelInfo] = []
+        self.active: ModelInfo | None = None
+        self.loading: str | None = None
+        self.installs: dict[str, Install] = {}
+        self.problems: dict[str, str] = {}
+        self.sizes: dict[str, int] = {}
+        self._added: dict[str, ModelInfo] = {}  # looked up by name, and not yet installed
+        self._idle = QTimer(self, singleShot=True)
+        self._idle.timeout.connect(self._unload_if_idle)
+        self._progress.connect(self._on_progress, Qt.ConnectionType.QueuedConnection)
+        preferences.changed.connect(self._on_settings)
+
+    def loader(self, model_id: str | None = None) -> Callable[[], Model]:
+        """A function for the engine's thread, which gives this model, or the one that is active now."""
+        if not (wanted := model_id or (self.active and self.active.id)):
+            raise InputError("Install a model first.")
+        library, options = self.library, self._preferences.now.load_options()
+        self._restart_idle_timer()
+        return lambda: self._host.get(library, wanted, options)
+
+    def why_not(self, capability: str) -> str:
+        """Why the active model cannot do something, or nothing if it can."""
+        if not self.active:
+            return "Install a model first."
+        lack = {"pictures": "cannot see pictures", "video": "cannot watch video", "guided": "cannot follow guides"}
+        able = getattr(self.active.capabilities, capability)
+        return "" if able else f"{self.active.name} {lack[capability]}. Choose another model."
+
+    def refresh(self) -> None:
+        library = self.library
+
+        def read() -> tuple[list[ModelInfo], ModelInfo | None, dict[str, int]]:
+            models = library.models()
+            active = library.find(self._pinned) if self._pinned else library.active()
+            return models, active, {each.id: library.disk_bytes(each.id) for each in models}
+
+        self._lanes.disk.run(read, lambda found: self._on_listed(*found))
+
+    def add(self, name: str, failed: Callable[[Exception], object], done: Callable[[], object]) -> None:
+        """Look a model up, so that its size and licence are seen before it is installed."""
+
+        def found(info: ModelInfo) -> None:
+            self._added[info.id] = info
+            self.refresh()
+            done()
+
+        self._lanes.files.run(lambda: self.library.find(name), found, failed)
+
+    def install(self, info: ModelInfo) -> None:
+        library, options = self.library, self._preferences.now.load_options()
+
+        def work(cancel: threading.Event) -> Generator[None, None, None]:
+            yield
+            library.install(info.id, options, progress=lambda p: self._progress.emit(info.id, p), cancel=cancel)
+
+        def ended() -> None:
+            self._lanes.disk.run(lambda: None, lambda _: self.installs.pop(info.id, None))
+            self.refresh()
+
+        if info.id not in self.installs:
+            self.problems.pop(info.id, None)
+            job = self._lanes.installs.stream(work, failed=lambda error: self._fail(info, error), ended=ended)
+            self.installs[info.id] = Install(job)
+            self.changed.emit()
+
+    def cancel_install(self, model_id: str) -> None:
+        if install := self.installs.get(model_id):
+            self._lanes.installs.cancel(install.job)
+
+    def use(self, info: ModelInfo) -> None:
+        """It becomes the active model only once it has loaded."""
+        self._load(info, lambda: self.library.use(info.id))
+
+    def remove(self, info: ModelInfo) -> None:
+        library = self.library
+        self._added.pop(info.id, None)
+        self.cancel_install(info.id)
+
+        def delete() -> int:
+            self._host.unload(info.id)
+            return library.remove(info.id) if library.disk_bytes(info.id) else 0
+
+        def deleted(freed: int) -> None:
+            self.told.emit(f"Deleted {info.name}, which freed {readable_size(freed)}.")
+            self.refresh()
+
+        def on_engine(_: object = None) -> None:
+            self._lanes.engine.run(delete, deleted, lambda error: self._fail(info, error))
+
+        if (install := self.installs.get(info.id)) and install.progress:
+            self._lanes.installs.run(lambda: None, on_engine)  # once the install has let go of its files
+        else:
+            on_engine()
+
+    def forget(self, conversation: str) -> None:
+        """Delete what is cached for a conversation, in memory and on disk."""
+        self._lanes.engine.run(lambda: self.forget_now(conversation))
+
+    def forget_now(self, conversation: str) -> None:
+        if self._host.model:
+            self._host.model.forget(conversation)
+        self.library.forget(conversation)
+
+    def _load(self, info: ModelInfo, then: Callable[[], object] | None = None) -> None:
+        load = self.loader(info.id)
+
+        def work(cancel: threading.Event) -> Generator[None, None, None]:
+            yield
+            load()
+            if then:
+                then()
+
+        def ended() -> None:
+            self.loading = None if self.loading == info.id else self.loading
+            self.refresh()
+
+        self.loading = info.id
+        self.problems.pop(info.id, None)
+        self._lanes.engine.stream(work, failed=lambda error: self._fail(info, error), ended=ended)
+        self.changed.emit()
+
+    def _fail(self, info: ModelInfo, error: Exception) -> None:
+        self.problems[info.id] = describe_error(error)
+        self.told.emit(self.problems[info.id])
+        self.changed.emit()
+
+    def _on_listed(self, models: list[ModelInfo], active: ModelInfo | None, sizes: dict[str, int]) -> None:
+        before, self.active, self.sizes, self.listed = self.active, active, sizes, True
+        self.models = list((self._added | {info.id: info for info in models}).values())
+        if active and active != before:
+            self._load(active)
+        self.changed.emit()
+
+    def _on_progress(self, model_id: str, progress: InstallProgress) -> None:
+        if install := self.installs.get(model_id):
+            install.progress = progress
+            self.progressed.emit()
+
+    def _on_settings(self, names: set[str]) -> None:
+        if "models_folder" in names:
+            self.library = self._preferences.now.library()
+            self.refresh()
+        if names & (_LOADING_SETTINGS | {"models_folder"}):
+            self._lanes.engine.run(self._host.unload)
+        self._restart_idle_timer()
+
+    def _restart_idle_timer(self) -> None:
+        minutes = self._preferences.now.unload_minutes
+        self._idle.start(minutes * 60_000) if minutes > 0 else self._idle.stop()
+
+    def _unload_if_idle(self) -> None:
+        self._restart_idle_timer() if self._lanes.engine.busy else self._lanes.engine.run(self._host.unload)

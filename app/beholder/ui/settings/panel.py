@@ -1,0 +1,122 @@
+"""The settings panel."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QLayout,
+    QPlainTextEdit,
+    QTabWidget,
+    QWidget,
+)
+
+from beholder.ui.controls import Button, column, label, line_edit, named, row, scrolling
+from beholder.ui.models.manager import ModelManager
+from beholder.ui.settings.preferences import Preferences
+from beholder_engine.backends.choice import BACKENDS
+from beholder_engine.folders import data_folder
+
+DETAIL_NAMES = {"auto": "Auto detail", "low": "Low detail", "medium": "Medium detail", "full": "Full detail"}
+
+
+def choice_box(preferences: Preferences, setting: str, name: str, choices: dict[str, str]) -> QComboBox:
+    box = named(QComboBox(), name)
+    for value, text in choices.items():
+        box.addItem(text, value)
+
+    def show() -> None:
+        box.setCurrentIndex(max(0, box.findData(getattr(preferences.now, setting))))
+
+    show()
+    box.currentIndexChanged.connect(lambda: preferences.change(**{setting: box.currentData()}))
+    preferences.changed.connect(show)
+    return box
+
+
+class SettingsPanel(QDialog):
+    def __init__(self, parent: QWidget, preferences: Preferences, models: ModelManager) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Settings")
+        self._preferences, self.models = preferences, models
+        self.tabs = named(QTabWidget(), "Settings")
+        self.tabs.addTab(models, "Models")
+        self.tabs.addTab(scrolling(self._answers()), "Answers")
+        self.tabs.addTab(scrolling(self._computer()), "This Computer")
+        self.setLayout(column(self.tabs, margins=(0, 6, 0, 0)))
+        self.resize(680, 660)
+
+    def _answers(self) -> QLayout:
+        prompt = named(QPlainTextEdit(self._preferences.now.system_prompt, tabChangesFocus=True), "System prompt")
+        prompt.setFixedHeight(76)
+        prompt.textChanged.connect(lambda: self._preferences.change(system_prompt=prompt.toPlainText()))
+        return _form(
+            (
+                choice_box(self._preferences, "detail", "Detail", DETAIL_NAMES),
+                "More reads smaller print, and is slower.",
+            ),
+            (self._number("max_tokens", "Longest answer", 16, 32768, 128, " tokens"), ""),
+            (self._number("temperature", "Temperature", 0, 2, 0.1), "At 0, the model always takes the likeliest word."),
+            (self._number("top_k", "Top-k", 0, 1000, 5, lowest="Off"), ""),
+            (self._number("top_p", "Top-p", 0.01, 1, 0.05), ""),
+            (self._number("min_p", "Min-p", 0, 1, 0.01, lowest="Off"), ""),
+            (self._number("repetition_penalty", "Repetition penalty", 1, 2, 0.05, lowest="Off"), ""),
+            (prompt, "For new conversations. Optional."),
+        )
+
+    def _computer(self) -> QLayout:
+        preferences = self._preferences
+        self._folder = line_edit("Models folder", str(data_folder() / "models"), preferences.now.models_folder)
+        self._folder.setReadOnly(True)
+        buttons = (Button("Change…", self._pick_folder), Button("Reset", lambda: self._set_folder("")))
+        folder = named(QWidget(), "Models folder")
+        folder.setLayout(row(self._folder, *buttons))
+        looks = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+        return _form(
+            (choice_box(preferences, "appearance", "Appearance", looks), ""),
+            (self._number("context_length", "Context length", 512, 262144, 1024, " tokens"), "How much it remembers."),
+            (choice_box(preferences, "backend", "Backend", {"auto": "Automatic"} | BACKENDS), ""),
+            (self._number("threads", "Threads", 0, 256, 1, lowest="Every core"), ""),
+            (self._number("cache_gb", "Cache size", 0, 500, 0.5, " GB"), "Pictures and conversations already read."),
+            (self._number("unload_minutes", "Unload when idle", 0, 1440, 5, " min", lowest="Never"), ""),
+            (folder, "Models already installed stay in the old folder. Move them to keep them."),
+        )
+
+    def _number(
+        self, setting: str, name: str, low: float, high: float, step: float, unit: str = "", lowest: str = ""
+    ) -> QDoubleSpinBox:
+        kind = type(step)
+        box = QDoubleSpinBox(decimals=0 if kind is int else 2, suffix=unit)
+        box.setSpecialValueText(lowest)
+        box.setKeyboardTracking(False)
+        box.setRange(low, high)
+        box.setSingleStep(step)
+        box.setValue(getattr(self._preferences.now, setting))
+        box.valueChanged.connect(lambda value: self._preferences.change(**{setting: kind(value)}))
+        return named(box, name)
+
+    def _pick_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Keep models in", str(Path.home())):
+            self._set_folder(folder)
+
+    def _set_folder(self, folder: str) -> None:
+        self._folder.setText(folder)
+        self._preferences.change(models_folder=folder)
+
+
+def _form(*rows: tuple[QWidget, str]) -> QFormLayout:
+    form = QFormLayout(horizontalSpacing=24, verticalSpacing=14, labelAlignment=Qt.AlignmentFlag.AlignLeft)
+    form.setContentsMargins(24, 22, 24, 20)
+    for widget, hint in rows:
+        name = label(widget.accessibleName())
+        name.setBuddy(widget)
+        name.setMinimumHeight(32)
+        if isinstance(widget, QComboBox | QDoubleSpinBox):
+            widget.setFixedWidth(200)
+        widget.setAccessibleDescription(hint)
+        form.addRow(name, column(widget, *([label(hint, "small", wrap=True)] if hint else []), spacing=4))
+    return form
