@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from beholder_engine import Library, LoadOptions, ModelError
 from tests.support import tiny
+from tests.support.drawings import noise
 from tests.support.hub import FakeHub
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -87,3 +88,15 @@ def hub(tiny_vision, tiny_text):
     server = FakeHub({"maker/tiny-vision": tiny_vision, "maker/tiny-text": tiny_text})
     yield server
     server.close()
+
+
+@pytest.fixture
+def photo(tmp_path):
+    """Saves a picture of noise and returns its path."""
+
+    def photo(seed=1, size=(48, 40), folder=tmp_path / "写真 Željko"):
+        folder.mkdir(exist_ok=True)
+        noise(seed, size).save(folder / f"{seed}.png")
+        return folder / f"{seed}.png"
+
+    return photo

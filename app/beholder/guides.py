@@ -5,13 +5,16 @@ from __future__ import annotations
 import csv
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from beholder_engine.context.options import Detail
 from beholder_engine.errors import InputError
 from beholder_engine.files import read_record, write_record
+from beholder_engine.media.items import Media, Picture
 
 if TYPE_CHECKING:
     from beholder_engine.context.guiding import Guide
@@ -20,10 +23,12 @@ Kind = Literal["free", "yes_no", "choice", "score", "fields", "pattern"]
 FIELD_TYPES: dict[str, dict[str, str]] = {
     "Text": {"type": "string"},
     "Number": {"type": "number"},
+    "Amount of money": {"type": "string", "pattern": '^[^0-9.,"]{0,4}[0-9][0-9.,]{0,14}$'},
     "Whole number": {"type": "integer"},
     "Yes or no": {"type": "boolean"},
     "Date": {"type": "string", "format": "date"},
 }
+DOCUMENT = "x-document"  # a schema's mark that its pictures are print: trim their margins, and look closely
 _FORMAT = 1
 
 
@@ -32,6 +37,21 @@ class GuideSpec:
     kind: Kind = "free"
     source: str = ""  # as typed: the options, the levels, the schema's JSON or the pattern
     name: str = ""
+
+    @property
+    def is_for_documents(self) -> bool:
+        return self.kind == "fields" and bool(re.search(rf'"{DOCUMENT}":\s*true', self.source))
+
+    def detail(self, chosen: Detail) -> Detail:
+        return "full" if chosen == "auto" and self.is_for_documents else chosen
+
+    def framed(self, media: Sequence[Media]) -> list[Media]:
+        """What the model is shown. For documents this decodes them, so keep it off the window's thread."""
+        if not self.is_for_documents:
+            return list(media)
+        from beholder_engine.media.margins import trim_margins
+
+        return [trim_margins(each) if isinstance(each, Picture) else each for each in media]
 
     def build(self) -> Guide | None:
         if self.kind == "free":
@@ -64,7 +84,7 @@ class Field:
     optional: bool = False
 
 
-def schema_of(fields: list[Field]) -> dict[str, Any]:
+def schema_of(fields: list[Field], *, document: bool = False) -> dict[str, Any]:
     properties: dict[str, Any] = {}
     for field in fields:
         if not field.name or field.name in properties:
@@ -74,7 +94,8 @@ def schema_of(fields: list[Field]) -> dict[str, Any]:
         properties[field.name] = schema | ({"description": field.description} if field.description else {})
     if not properties:
         raise InputError("Add at least one field.")
-    return {"type": "object", "properties": properties, "required": [f.name for f in fields if not f.optional]}
+    required = [field.name for field in fields if not field.optional]
+    return {"type": "object", "properties": properties, "required": required} | ({DOCUMENT: True} if document else {})
 
 
 def fields_of(schema: Any) -> list[Field] | None:
@@ -87,7 +108,7 @@ def fields_of(schema: Any) -> list[Field] | None:
             fields.append(
                 Field(name, kind, each.get("description", ""), "items" in each, name not in schema["required"])
             )
-        return fields if schema_of(fields) == schema else None
+        return fields if schema_of(fields, document=DOCUMENT in schema) == schema else None
     except (KeyError, TypeError, AttributeError, StopIteration, InputError):
         return None
 

@@ -30,7 +30,7 @@ def check_task(task: Task) -> Guide | None:
 def read_file(task: Task, file: str) -> list[Media] | Row:
     """The file's pictures, or the row that says why it is skipped."""
     try:
-        return read_media(Path(task.folder, file), name=file)
+        return task.guide.framed(read_media(Path(task.folder, file), name=file))
     except InputError as error:
         return Row(file, "skipped", note=str(error))
 

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,9 +11,6 @@ from beholder_engine.context.events import Answer, Piece, Structured
 from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Detail, Options
 from beholder_engine.errors import BeholderError, InputError
-
-if TYPE_CHECKING:
-    from beholder_engine import Guide
 
 
 @click.command()
@@ -45,10 +41,11 @@ def ask(
     prompt: str,
 ) -> None:
     """Ask one question and stream the answer."""
-    options = Options(detail=detail, temperature=temperature, seed=seed, max_tokens=max_tokens)
+    spec = _guide(schema, regex)
+    options = Options(detail=spec.detail(detail), temperature=temperature, seed=seed, max_tokens=max_tokens)
     if not prompt.strip() and not files:
         raise InputError("The question is empty.")
-    guide, media = _guide(schema, regex), shared.read_files(files, pages)
+    guide, media = spec.build(), spec.framed(shared.read_files(files, pages))
     loaded = shared.ready_model(model, backend, needs_sight=bool(media))
     for event in loaded.context(shared.CONVERSATION).ask([Message("user", *media, prompt)], options, guide=guide):
         if isinstance(event, Piece) and not as_json:
@@ -61,12 +58,12 @@ def ask(
                 click.echo(f"The answer was cut short after {event.completion_tokens} tokens.", err=True)
 
 
-def _guide(schema: str | None, regex: str | None) -> "Guide | None":
+def _guide(schema: str | None, regex: str | None) -> GuideSpec:
     if schema is not None and regex is not None:
         raise InputError("Give --schema or --regex, not both.")
     if schema is not None:
-        return GuideSpec("fields", json.dumps(shared.read_schema(schema))).build()
-    return None if regex is None else GuideSpec("pattern", regex).build()
+        return GuideSpec("fields", json.dumps(shared.read_schema(schema)))
+    return GuideSpec() if regex is None else GuideSpec("pattern", regex)
 
 
 def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:

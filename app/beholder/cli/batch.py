@@ -54,7 +54,7 @@ def batch(
         spec = GuideSpec("fields", json.dumps(shared.read_schema(schema)))
     task, how = (
         Task(folder, prompt, spec, detail, shared.named_model(model).id),
-        Options(detail=detail, max_tokens=max_tokens),
+        Options(detail=spec.detail(detail), max_tokens=max_tokens),
     )
     guide = check_task(task)
     with closing(Sheet(cache_folder() / "batches" / task.file_name, task)) as sheet:

@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QColor, QFontMetrics, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
@@ -51,7 +51,7 @@ def apply_theme(appearance: str) -> None:
     if app.property("dark") is None:
         app.setStyle("Fusion")
         font = app.font()
-        font.setPixelSize(max(14, app.fontMetrics().height() * 3 // 4))
+        font.setPixelSize(max(14, QFontMetrics(font).height() * 3 // 4))
         app.setFont(font)
         app.setWindowIcon(app_icon())
     app.setProperty("dark", dark)

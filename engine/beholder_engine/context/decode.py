@@ -31,7 +31,9 @@ class Decoding:
         self._sample = Sampler(options)
         # Under a grammar, only the grammar says where the answer ends and which blanks belong to it.
         self._stop_tokens = vocabulary.stop_tokens | set(() if steering else options.stop_tokens)
-        self.stream = TextStream(vocabulary, () if steering else options.stop, trim=not steering)
+        self.stream = TextStream(
+            vocabulary, () if steering else options.stop, exact_after=steering.opening if steering else None
+        )
         self.tokens: list[int] = []
         self.finish_reason: FinishReason = "cancelled"
         self.first_at = self.last_at = 0.0

@@ -15,6 +15,8 @@ Events = Generator[Progress | Piece | Answer, None, None]
 class Steering(Protocol):
     """Holds one answer to a grammar."""
 
+    opening: str  # the space that the model writes before its answer, which is no part of it
+
     @property
     def finished(self) -> bool: ...
 

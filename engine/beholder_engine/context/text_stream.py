@@ -8,15 +8,18 @@ from beholder_engine.context.vocabulary import Vocabulary
 class TextStream:
     """Holds back what may not be part of the answer: half a character, the start of a stop string, blank ends."""
 
-    def __init__(self, vocabulary: Vocabulary, stops: Sequence[str], *, trim: bool = True) -> None:
+    def __init__(self, vocabulary: Vocabulary, stops: Sequence[str], *, exact_after: str | None = None) -> None:
+        """With `exact_after`, that opening is dropped and every other blank is kept."""
         self._decoder, self._stops = vocabulary.stream(), stops
-        self._blanks = None if trim else ""
+        self._blanks, self._opening = None if exact_after is None else "", exact_after or ""
         self._held = ""
         self.text = ""
         self.stopped = False
 
     def push(self, token: int) -> str:
         self._held += self._decoder.step(token) or ""
+        if self._held:
+            self._held, self._opening = self._held.removeprefix(self._opening), ""
         if not self.text:
             self._held = self._held.lstrip(self._blanks)
         if found := [at for stop in self._stops if (at := self._held.find(stop)) >= 0]:

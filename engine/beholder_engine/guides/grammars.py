@@ -10,7 +10,7 @@ from typing import Any
 
 import jsonschema
 import referencing
-from llguidance import LLMatcher
+from llguidance import LLMatcher, regex_to_lark
 
 from beholder_engine.context.events import Answer, Piece, Progress, Structured
 from beholder_engine.context.guiding import Guide, Means, reworded
@@ -18,11 +18,11 @@ from beholder_engine.context.messages import Message
 from beholder_engine.errors import InputError
 from beholder_engine.guides.confidence import confidence_between, confidence_by_value
 from beholder_engine.guides.schemas import Schema, closed, enforceable, field_notes, parse_schema
-from beholder_engine.guides.steering import GrammarSteering
+from beholder_engine.guides.steering import GrammarSteering, lark
 
 
 class _Grammar(Guide):
-    _grammar: str
+    _grammar: str  # a Lark rule called `body`
 
     @abstractmethod
     def _instructions(self) -> str: ...
@@ -33,7 +33,7 @@ class _Grammar(Guide):
 
     def _answer(self, means: Means, messages: Sequence[Message]) -> Iterator[Progress | Piece | Answer]:
         is_json = isinstance(self, JsonSchema)
-        steering = GrammarSteering(means.vocabulary, self._grammar, is_json=is_json)
+        steering = GrammarSteering(means.vocabulary, self._grammar, " " * means.answers_bring_a_space, is_json=is_json)
         events = means.write(reworded(messages, f"{messages[-1].text}\n{self._instructions()}".strip()), steering)
 
         def checked(answer: Answer) -> Answer:
@@ -72,13 +72,11 @@ class JsonSchema(_Grammar):
             raise InputError(f"This is not a valid JSON Schema: {error}.") from error
         # An empty registry, so that a reference is never fetched.
         self._validator = kind(self._schema, registry=referencing.Registry())
-        self._grammar = LLMatcher.grammar_from_json_schema(
-            closed(enforceable(self._schema)),
-            # Fixed separators: no whitespace is left to the model, so none can run on.
-            overrides={"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "},
-        )
-        if problem := LLMatcher.validate_grammar(self._grammar):
-            reason = "oneOf has branches that overlap. Use anyOf." if "oneOf" in problem else problem.splitlines()[0]
+        # Fixed separators: no whitespace is left to the model, so none can run on.
+        layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+        self._grammar = f"body: %json {json.dumps(closed(enforceable(self._schema)) | {'x-guidance': layout})}"
+        if problem := LLMatcher.validate_grammar(lark(self._grammar)):
+            reason = "oneOf has branches that overlap. Use anyOf." if "oneOf" in problem else _reason(problem)
             raise InputError(f"This schema cannot be enforced: {reason}")
 
     def _instructions(self) -> str:
@@ -109,10 +107,9 @@ class Pattern(_Grammar):
         if not regex:
             raise InputError("The pattern is empty.")
         body = re.sub(r"^\^|(?<!\\)\$$", "", regex)  # the whole answer is matched anyway
-        self._grammar = LLMatcher.grammar_from_regex(body)
-        if problem := LLMatcher.validate_grammar(self._grammar):
-            reason = next((line for line in problem.splitlines() if line.startswith("error")), problem.splitlines()[0])
-            raise InputError(f"This pattern cannot be enforced: {reason.removeprefix('error: ')}.")
+        self._grammar = f"body: /{regex_to_lark(body)}/"
+        if problem := LLMatcher.validate_grammar(lark(self._grammar)):
+            raise InputError(f"This pattern cannot be enforced: {_reason(problem)}")
 
     def _instructions(self) -> str:
         return "Answer briefly."
@@ -121,6 +118,14 @@ class Pattern(_Grammar):
         if not self._regex.fullmatch(text):
             raise ValueError("It does not match the pattern.")
         return text
+
+
+def _reason(problem: str) -> str:
+    """The line of llguidance's report that says why, without its place in a grammar that the user never saw."""
+    lines = problem.splitlines()
+    return re.sub(
+        r"^(error: |at \d+\(\d+\): )", "", next((line for line in lines if line.startswith("error")), lines[0])
+    )
 
 
 def _dialect(schema: Schema) -> Any:

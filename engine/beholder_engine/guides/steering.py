@@ -11,11 +11,16 @@ from beholder_engine.guides.confidence import Chosen
 from beholder_engine.guides.tokens import tokens_of
 
 
+def lark(body: str, opening: str = "") -> str:
+    return f'start: "{opening}" body\n{body}' if opening else f"start: body\n{body}"
+
+
 class GrammarSteering:
-    def __init__(self, vocabulary: Vocabulary, grammar: str, *, is_json: bool) -> None:
+    def __init__(self, vocabulary: Vocabulary, grammar: str, opening: str, *, is_json: bool) -> None:
         tokens = tokens_of(vocabulary)
         self._tokenizer, self._closer = tokens.tokenizer, Closer(tokens, grammar, is_json=is_json)
-        self._matcher = LLMatcher(self._tokenizer, grammar, log_level=0)
+        self._is_json, self.opening = is_json, opening
+        self._matcher = LLMatcher(self._tokenizer, lark(grammar, opening), log_level=0)
         self._check()
         self.text = b""
         self.choices: list[Chosen] = []
@@ -28,7 +33,10 @@ class GrammarSteering:
         return self.cut_short or self._matcher.is_stopped()
 
     def forced(self, left: int) -> list[int]:
-        tokens = self._matcher.compute_ff_tokens()
+        # Left to choose how a string opens, a small model that expected a number picks ' "",' and writes nothing.
+        certain = self._matcher.compute_ff_bytes()
+        opens_a_string = self._is_json and certain.endswith(b'": "') and certain.isascii()
+        tokens = self._tokenizer.tokenize_bytes(certain) if opens_a_string else self._matcher.compute_ff_tokens()
         return self._commit(tokens, 1.0, left) if tokens else []
 
     def restrict(self, logits: Floats) -> None:

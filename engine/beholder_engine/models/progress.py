@@ -11,7 +11,7 @@ from beholder_engine.errors import Cancelled
 
 Stage = Literal["downloading", "building", "checking"]
 _INTERVAL = 0.1
-_RATE_SAMPLES = 50
+_FEWEST_SAMPLES, _RATE_SAMPLES = 10, 50
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,9 @@ class Reporter:
             return
         self._samples.append((now, done))
         since, before = self._samples[0]
+        rate = max(0, done - before) / (now - since) if len(self._samples) >= _FEWEST_SAMPLES else 0.0
         if self._listener:
-            self._listener(InstallProgress(stage, done, total, max(0, done - before) / max(now - since, _INTERVAL)))
+            self._listener(InstallProgress(stage, done, total, rate))
 
     def building(self, share: float) -> None:
         self("building", round(100 * share), 100)

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from beholder_engine import InputError, read_media
+from beholder_engine import InputError, picture_from_image, read_media
+from beholder_engine.media.margins import trim_margins
 from tests.support.drawings import encoded, lettered, noise
 
 TO_STORE = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90"}
@@ -136,3 +137,15 @@ def test_huge_flat_picture_takes_two_copies_at_most(tmp_path):
     program = "import sys, beholder_engine as b; b.read_media(sys.argv[1]); print(open('/proc/self/status').read())"
     status = subprocess.check_output([sys.executable, "-c", program, tmp_path / "flat.png"], text=True)
     assert int(status.split("VmHWM:")[1].split()[0]) * 1024 < 2.5 * 4 * 12000 * 9000
+
+
+def test_blank_margins_are_trimmed_past_specks_and_scanner_edges():
+    page = Image.new("RGB", (2400, 3400), (245, 245, 240))
+    for line in range(12):
+        page.paste(lettered(f"Item {line} 4.50", (600, 90), paper=(245, 245, 240)), (300, 400 + 90 * line))
+    page.paste("black", (2380, 0, 2400, 3400))
+    page.paste("black", (1900, 3000, 1910, 3010))
+    width, height = trim_margins(picture_from_image(page)).size
+    assert 250 < width < 700 and 1030 < height < 1250
+    for whole in (noise(1, (300, 300)), Image.new("RGB", (1, 1))):
+        assert trim_margins(picture_from_image(whole)).size == whole.size

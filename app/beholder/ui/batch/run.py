@@ -123,7 +123,10 @@ class BatchRun(QObject):
         if isinstance(media, Row):
             done(media)
             return
-        load, options = self._keeper.loader(task.model), self._preferences.now.options(detail=task.detail)
+        load, options = (
+            self._keeper.loader(task.model),
+            self._preferences.now.options(detail=task.guide.detail(task.detail)),
+        )
         question = Message("user", *media, task.prompt)
 
         def work(cancel: threading.Event) -> Generator[None, None, Row]:

@@ -1,12 +1,12 @@
 """Has the engine answer a conversation, or get ready to."""
 
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import asdict, dataclass
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from beholder.history.records import Attachment, Conversation, Entry
+from beholder.history.records import Conversation, Draft, Entry
 from beholder.ui.chat.archive import Archive
 from beholder.ui.lanes import Lane
 from beholder.ui.models.keeper import ModelKeeper
@@ -43,13 +43,16 @@ class Answerer(QObject):
         self._saver.timeout.connect(self.save)
 
     def answer(self, conversation: Conversation, question: Entry) -> None:
-        load, options = self._keeper.loader(), self._preferences.now.options()
-        messages = self._messages(conversation, conversation.path(question.id))
+        load, options = (
+            self._keeper.loader(),
+            self._preferences.now.options(detail=question.guide.detail(self._preferences.now.detail)),
+        )
+        system, entries = conversation.system_prompt, conversation.path(question.id)
         facts = {"model": self._keeper.active.name if self._keeper.active else ""}
         conversation.add(entry := Entry("assistant", question.id, guide=question.guide, facts=facts))
 
         def work(cancel: threading.Event) -> Generator[object, None, None]:
-            context = load().context(conversation.id)
+            context, messages = load().context(conversation.id), self._messages(system, entries)
             yield from context.ask(messages, options, guide=question.guide.build(), cancel=cancel)
 
         self._engine.drop(self._preparing)
@@ -66,17 +69,17 @@ class Answerer(QObject):
         if self.reply:
             self._archive.save(self.reply.conversation, self.reply.entry)
 
-    def prepare(self, conversation: Conversation, history: list[Entry], attached: Sequence[Attachment]) -> None:
+    def prepare(self, conversation: Conversation, history: list[Entry], draft: Draft) -> None:
         """Start on the draft's pictures while its words are typed. A later call, or a real request, cancels this."""
         self._engine.drop(self._preparing)
         self.view_changed.emit("")
-        if not attached or self.reply or self._keeper.why_not("pictures"):
+        if not draft.attachments or self.reply or self._keeper.why_not("pictures"):
             return
-        load, detail = self._keeper.loader(), self._preferences.now.detail
-        messages = self._messages(conversation, [*history, Entry("user", None, "", tuple(attached))])
+        load, detail = self._keeper.loader(), draft.guide.detail(self._preferences.now.detail)
+        entries = [*history, Entry("user", None, "", draft.attachments, draft.guide)]
 
         def work(cancel: threading.Event) -> Generator[str | None, None, None]:
-            model = load()
+            model, messages = load(), self._messages(conversation.system_prompt, entries)
             views = [model.view(each, detail) for each in messages[-1].media]
             size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
             tiles, tokens = sum(view.tiles for view in views), sum(view.tokens for view in views)
@@ -88,10 +91,13 @@ class Answerer(QObject):
 
         self._preparing = self._engine.stream(work, update=self.view_changed.emit, priority=Priority.AHEAD)
 
-    def _messages(self, conversation: Conversation, entries: list[Entry]) -> list[Message]:
-        system = [Message("system", conversation.system_prompt)] if conversation.system_prompt.strip() else []
+    def _messages(self, system_prompt: str, entries: list[Entry]) -> list[Message]:
+        system, media = (
+            [Message("system", system_prompt)] if system_prompt.strip() else [],
+            self._archive.attachments.media,
+        )
         return system + [
-            Message(each.role, *map(self._archive.attachments.media, each.attachments), each.text)
+            Message(each.role, *each.guide.framed([*map(media, each.attachments)]), each.text)
             for each in entries
             if each.role == "user" or each.text
         ]

@@ -71,9 +71,12 @@ class Archive(QObject):
         self._open[conversation.id] = conversation
 
     def rename(self, key: str, title: str) -> None:
-        if conversation := self._open.get(key):
-            conversation.title = title
-        self._disk.run(lambda: self._history.rename(key, title))
+        def retitle(_: None = None) -> None:
+            if conversation := self._open.get(key):
+                conversation.title = title
+
+        retitle()
+        self._disk.run(lambda: self._history.rename(key, title), retitle)  # again, in case it was just being loaded
         self.refresh()
 
     def set_deleted(self, key: str, deleted: bool) -> None:

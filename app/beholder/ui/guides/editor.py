@@ -51,11 +51,15 @@ class FieldsEditor(QDialog):
         self._list, self.notice = column(), Notice()
         self._too_rich = label("This schema says more than the table can show. Edit it as JSON Schema.", "muted")
         self._add = Button("Add field", lambda: self.add_field(Field("")).name.setFocus(), glyph="plus")
+        self.document = named(QCheckBox("For documents: trim blank margins and use full detail"), "For documents")
         self.schema = named(QPlainTextEdit(spec.source, tabChangesFocus=True), "JSON Schema")
         self.schema.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.tabs = named(QTabWidget(), "Way of editing")
         self.tabs.addTab(
-            scrolling(column(self._too_rich, self._list, row(self._add, None), None, margins=(0, 14, 0, 0))), "Fields"
+            scrolling(
+                column(self._too_rich, self._list, row(self._add, None, self.document), None, margins=(0, 14, 0, 0))
+            ),
+            "Fields",
         )
         opening = row(Button("Open a file…", self._open), None)
         self.tabs.addTab(frame(column(self.schema, opening, margins=(0, 14, 0, 0))), "JSON Schema")
@@ -86,6 +90,8 @@ class FieldsEditor(QDialog):
             fields = None
         self._too_rich.setVisible(fields is None)
         self._add.setVisible(fields is not None)
+        self.document.setVisible(fields is not None)
+        self.document.setChecked(GuideSpec("fields", text).is_for_documents)
         if fields != self._shown:  # else the table may hold edits that were not yet a valid schema
             self._shown = fields
             for each in list(self.rows):
@@ -95,9 +101,12 @@ class FieldsEditor(QDialog):
 
     def _read_table(self) -> bool:
         fields = [field for each in self.rows if (field := each.field()).name or field.description]
-        if self._shown is not None and fields != self._shown:
+        was_for_documents = GuideSpec("fields", self.schema.toPlainText()).is_for_documents
+        if self._shown is not None and (fields, self.document.isChecked()) != (self._shown, was_for_documents):
             try:
-                self.schema.setPlainText(json.dumps(schema_of(fields), indent=2, ensure_ascii=False))
+                self.schema.setPlainText(
+                    json.dumps(schema_of(fields, document=self.document.isChecked()), indent=2, ensure_ascii=False)
+                )
             except InputError as error:
                 self.notice.report(error)
                 return False

@@ -1,0 +1,55 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from beholder.batch.export import captions
+from beholder.batch.sheet import Row, Task
+from beholder.guides import GuideSpec, join_options, presets, split_options
+from beholder.settings import Settings, load_settings
+from beholder.tables import csv_lines, value_as_csv
+from beholder_engine import BeholderError
+
+
+def test_unusable_settings_fall_back_one_by_one_and_a_newer_file_is_refused(home):
+    home.mkdir()
+    values = {"format": 1, "threads": 3, "top_p": 7, "detail": 5, "temperature": 1, "unknown": 1}
+    (home / "settings.json").write_text(json.dumps(values), encoding="utf-8-sig")
+    assert load_settings() == Settings(threads=3, temperature=1)
+    (home / "settings.json").write_text('{"format": 2}')
+    with pytest.raises(BeholderError, match="newer Beholder"):
+        load_settings()
+
+
+@given(st.lists(st.text("ab ,\"'").map(str.strip).filter(bool)))
+def test_options_survive_being_typed(options):
+    assert split_options(join_options(options)) == options
+
+
+@given(st.text('=+-@ \t\r\n",a1'))
+def test_no_cell_becomes_a_formula(text):
+    ((cell, number),) = csv.reader(csv_lines([[text, -1.5]]))
+    assert cell in (text, f"'{text}") and not cell.lstrip().startswith(tuple("=+-@")) and number == "-1.5"
+
+
+def test_a_table_copies_as_a_table():
+    assert value_as_csv({"rows": [{"a": 1}, {"a": 2, "b": ["x", "y"]}]}) == "a,b\r\n1,\r\n2,x; y\r\n"
+
+
+def test_pictures_with_one_stem_get_a_caption_each():
+    rows = [Row(name, "done", {"answer": name}) for name in ("a.jpg", "a.png", "b.png")]
+    assert set(captions(Task("f", "?", GuideSpec(), "auto", "m"), rows)) == {
+        Path("f", name) for name in ("a.jpg.txt", "a.png.txt", "b.txt")
+    }
+
+
+def test_every_preset_can_be_enforced():
+    assert [each.name for each in presets() if each.build()] == [
+        "Receipt",
+        "Business card",
+        "Alt text and tags",
+        "Table",
+    ]

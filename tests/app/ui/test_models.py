@@ -1,0 +1,115 @@
+import pytest
+from PySide6.QtWidgets import QLabel, QMessageBox
+
+from beholder_engine import Library
+from beholder_engine.models.hub import Hub
+
+NAME = "maker/tiny-vision"
+
+
+@pytest.fixture(autouse=True)
+def local_hub(hub, monkeypatch):
+    monkeypatch.setattr(Library, "_hub", lambda self: Hub(hub.endpoint))
+
+
+def card_for(person, name):
+    person.window.show_settings()
+    manager = person.window.settings.models
+    if name not in manager.cards:
+        manager.name.setText(name)
+        manager.name.returnPressed.emit()
+        person.settle()
+    return manager.cards.get(name)
+
+
+def test_first_run_offers_the_default_with_its_size_and_licence(launch):
+    person = launch()
+    text = " ".join(each.text() for each in person.window.page.welcome.card.findChildren(QLabel))
+    assert all(fact in text for fact in ("SmolVLM2 500M", "2.0 GB", "Apache-2.0", "of memory"))
+    assert not person.composer.send.isEnabled() and "Install a model" in person.composer.attach.toolTip()
+    card_for(person, NAME).action.click()
+    person.settle()
+    assert person.window.page.welcome.card is None and person.ask("Hi").entry.facts["model"] == "tiny-vision"
+
+
+def test_active_model_answers_while_another_installs_and_then_takes_over(person, hub, photo, asked):
+    hub.stall_once_at = 100_000
+    card = card_for(person, NAME)
+    card.action.click()
+    person.wait(hub.stalled.is_set)
+    person.drop(photo())
+    assert person.ask("one", "installs").entry.facts["model"] == "Tiny Vision" and card.action.text() == "Cancel"
+    hub.release.set()
+    person.settle()
+    assert person.keeper.active.name == "Tiny Vision"
+    card.action.click()
+    person.settle()
+    assert person.ask("two").entry.facts["model"] == "tiny-vision"
+    assert len(asked[-1]) == 3 and asked[-1][0].media
+
+
+def test_quitting_during_an_install_leaves_it_unfinished_and_resumable(person, hub):
+    hub.stall_once_at = 100_000
+    card_for(person, NAME).action.click()
+    person.wait(hub.stalled.is_set)
+    person.keeper.cancel_install(NAME)
+    hub.release.set()
+    person.restart()
+    card = card_for(person, NAME)
+    assert card.action.text() == "Resume" and person.keeper.active.id != NAME
+    card.action.click()
+    person.settle()
+    assert card.action.text() == "Use" and hub.weight_offsets[1] > 0
+
+
+def test_failed_install_or_load_leaves_the_active_model(person, hub, home):
+    card, hub.corrupt = card_for(person, NAME), True
+    card.action.click()
+    person.settle()
+    assert "checksum" in person.keeper.problems[NAME]
+    hub.corrupt = False
+    card.action.click()
+    person.settle()
+    next(home.glob("models/maker*/builds/*/decoder.onnx")).write_text("damaged")
+    card.action.click()
+    person.settle()
+    assert "cannot be loaded" in person.keeper.problems[NAME]
+    assert person.ask("Hi").entry.facts["model"] == "Tiny Vision"
+    assert (
+        card_for(person, "maker/nothing") is None
+        and "no model called" in person.window.settings.models.notice.message.text()
+    )
+
+
+def test_deleting_an_installing_model_and_then_the_active_one(person, hub, home, tiny_vision):
+    hub.stall_once_at = 100_000
+    card = card_for(person, NAME)
+    card.action.click()
+    person.wait(lambda: hub.stalled.is_set() and person.keeper.installs[NAME].progress)
+    card.delete.click()
+    person.press(person.dialog(QMessageBox), "Delete")
+    hub.release.set()
+    person.settle()
+    assert not list(home.glob("models/maker*")) and NAME not in person.window.settings.models.cards
+    card_for(person, str(tiny_vision)).delete.click()
+    person.press(person.dialog(QMessageBox), "Delete")
+    person.settle()
+    assert person.keeper.active is None and "freed" in person.notice and person.window.page.welcome.card
+
+
+def test_controls_follow_the_model_and_a_picture_is_never_dropped_silently(person, library, tiny_text, photo):
+    person.keeper.use(library.install(tiny_text))
+    person.settle()
+    for control in (person.composer.attach, person.composer.capture, person.composer.detail):
+        assert not control.isEnabled() and "Tiny Text cannot see pictures" in control.toolTip()
+    person.drop(photo())
+    person.ask("What?")
+    assert "cannot see pictures" in person.notice and person.chat.draft.attachments and not person.views
+
+
+def test_idle_model_unloads_and_comes_back_with_its_conversation(person):
+    first = person.ask("one").entry.facts
+    person.keeper._idle.timeout.emit()
+    person.settle()
+    assert person.keeper._host.model is None
+    assert person.ask("two").entry.facts["reused_tokens"] >= first["prompt_tokens"]
