@@ -25,7 +25,9 @@ def start_log() -> None:
 
 def diagnostics(settings: Settings, model: str) -> str:
     log = _log_path().read_text(encoding="utf-8", errors="replace").splitlines() if _log_path().exists() else []
-    shown = {name: value for name, value in vars(settings).items() if name not in ("system_prompt", "geometry")}
+    shown = {
+        name: value for name, value in vars(settings).items() if name not in ("system_prompt", "geometry", "api_key")
+    }
     lines = [
         ", ".join(f"{name} {version(name)}" for name in _PACKAGES),
         f"Python {platform.python_version()} on {platform.platform()}",

@@ -33,6 +33,9 @@ class Settings:
     cache_gb: float = 2.0
     models_folder: str = ""
     unload_minutes: int = 15
+    api_on: bool = False
+    api_port: int = 8765
+    api_key: str = ""
     appearance: str = "system"
     geometry: str = ""
 

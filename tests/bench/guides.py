@@ -7,6 +7,7 @@ import argparse
 import json
 import random
 import statistics
+from collections import Counter
 from pathlib import Path
 
 import jsonschema
@@ -38,13 +39,15 @@ def photos(context, samples):
 
 
 def receipts(context, samples):
-    preset, free, guided = next(each for each in presets() if each.name == "Receipt"), [], []
+    preset, right = next(each for each in presets() if each.name == "Receipt"), Counter()
     for picture, truth in labelled(samples, "receipts"):
         *_, answer = context.ask([Message("user", picture, TOTAL_QUESTION)], Options(max_tokens=24))
-        free.append(same_amount(answer.text, truth["total"]))
-        *_, answer = context.ask([Message("user", picture)], Options(max_tokens=200), guide=preset.build())
-        guided.append(answer.result.valid and same_amount(answer.result.value["total"], truth["total"]))
-    return f"totals right: {sum(guided)} of {len(guided)} through the preset, {sum(free)} in free text"
+        right["free text"] += same_amount(answer.text, truth["total"])
+        question, options = Message("user", *preset.framed([picture])), Options(detail=preset.detail("auto"))
+        *_, answer = context.ask([question], options, guide=preset.build())
+        right["preset"] += answer.result.valid and same_amount(answer.result.value["total"], truth["total"])
+        right["receipts"] += 1
+    return dict(right)
 
 
 def schemas(context, samples):

@@ -11,6 +11,7 @@ from beholder.cli.batch import batch
 from beholder.cli.cache import cache
 from beholder.cli.decide import decide
 from beholder.cli.models import models
+from beholder.cli.serve import serve
 from beholder.cli.shared import backend_option, model_option
 from beholder_engine.errors import BeholderError, InputError
 
@@ -53,7 +54,7 @@ def self_test(model: str | None, backend: str | None) -> None:
     sys.exit(run_self_test(model, backend))
 
 
-for _command in (ask, decide, batch, models, cache):
+for _command in (ask, decide, batch, serve, models, cache):
     beholder.add_command(_command)
 
 

@@ -27,7 +27,7 @@ class Lane(QObject):
 
     def __init__(self, name: str, report: Callable[[Exception], object]) -> None:
         super().__init__()
-        self._worker, self._report = Worker(name), report
+        self.worker, self._report = Worker(name), report
         self._handlers: dict[int, _Handlers] = {}
         self._event.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -58,12 +58,12 @@ class Lane(QObject):
         priority: Priority = Priority.REQUEST,
     ) -> int:
         """`ended` is called last, however the job ended."""
-        job = self._worker.submit(work, self._event.emit, priority)
+        job = self.worker.submit(work, self._event.emit, priority)
         self._handlers[job] = _Handlers(update, done, failed or self._report, ended)
         return job
 
     def cancel(self, job: int | None) -> None:
-        self._worker.cancel(job)
+        self.worker.cancel(job)
 
     def drop(self, job: int | None) -> None:
         """Cancel a job whose result nobody wants any more, even if it is already on its way."""
@@ -77,7 +77,7 @@ class Lane(QObject):
             self.run(reached.set)
             reached.wait(10)
         self._handlers.clear()
-        self._worker.close(5)
+        self.worker.close(5)
 
     def _deliver(self, event: Event) -> None:
         if not (handlers := self._handlers.get(event.job)):

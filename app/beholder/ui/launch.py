@@ -38,6 +38,8 @@ def has_screen() -> bool:
 
 
 def open_window() -> MainWindow:
+    # Painting calls into Python many times a frame, and each call waits this long for a busy background thread.
+    sys.setswitchinterval(0.0005)
     try:
         window = MainWindow(load_settings())
     except (BeholderError, OSError) as error:
@@ -51,8 +53,6 @@ def open_window() -> MainWindow:
 def launch(files: Sequence[str]) -> int:
     if not has_screen():
         raise BeholderError("There is no screen to open a window on. Try: beholder ask --help")
-    # Painting calls into Python many times a frame, and each call waits this long for a busy background thread.
-    sys.setswitchinterval(0.0005)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app, paths = Application(), [str(Path(file).absolute()) for file in files]
     instance = SingleInstance(data_folder())

@@ -23,6 +23,7 @@ from beholder.ui.models.keeper import ModelKeeper
 from beholder.ui.models.manager import ModelManager
 from beholder.ui.models.picker import ModelPicker
 from beholder.ui.notice import Notice
+from beholder.ui.settings.api_switch import ApiSwitch
 from beholder.ui.settings.panel import SettingsPanel
 from beholder.ui.settings.preferences import Preferences
 from beholder.ui.theme import apply_theme
@@ -40,6 +41,7 @@ class MainWindow(QMainWindow):
         self.lanes = lanes = Lanes(self.notice.report)
         self.preferences = preferences = Preferences(settings, lanes.disk, saved=save_settings)
         self.keeper = keeper = ModelKeeper(lanes, preferences, model)
+        self.api = ApiSwitch(lanes, keeper, preferences)
         self.archive = archive = Archive(data_folder(), lanes.disk)
         self.chat = Chat(archive, Answerer(lanes.engine, keeper, archive, preferences), keeper, preferences, lanes.disk)
         self.page = ChatPage(self.chat, archive, keeper, preferences, lanes, self.show_settings)
@@ -157,6 +159,7 @@ class MainWindow(QMainWindow):
             self.chat.save()
             self.chat.answerer.save()
             self.lanes.close()
+            self.api.close()
             self.archive.close(self.keeper.forget_now)
         super().closeEvent(event)
 

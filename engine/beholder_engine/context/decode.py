@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
-from beholder_engine.context.events import FinishReason, Piece
+from beholder_engine.context.events import FinishReason, Piece, TokenScore
 from beholder_engine.context.guiding import Steering
 from beholder_engine.context.options import Options
 from beholder_engine.context.parts import Floats
-from beholder_engine.context.sampling import Sampler
+from beholder_engine.context.sampling import Sampler, log_softmax
 from beholder_engine.context.text_stream import TextStream
 from beholder_engine.context.vocabulary import Vocabulary
 
@@ -35,6 +35,7 @@ class Decoding:
             vocabulary, () if steering else options.stop, exact_after=steering.opening if steering else None
         )
         self.tokens: list[int] = []
+        self._scores: list[TokenScore] = []
         self.finish_reason: FinishReason = "cancelled"
         self.first_at = self.last_at = 0.0
 
@@ -49,7 +50,7 @@ class Decoding:
                 text += self.stream.push(token)
                 self.last_at = time.perf_counter()
             if text:
-                yield Piece(text)
+                yield self._piece(text)
             if self.stream.stopped:
                 self.finish_reason = "stop_string"
             elif not tokens or (self._steering and self._steering.finished):
@@ -59,8 +60,8 @@ class Decoding:
             else:
                 continue
             break
-        if text := self.stream.flush():
-            yield Piece(text)
+        if (text := self.stream.flush()) or self._scores:
+            yield self._piece(text)
 
     @property
     def tokens_per_s(self) -> float:
@@ -70,7 +71,9 @@ class Decoding:
         """The next tokens, or none where the answer ends."""
         steering = self._steering
         if steering and (forced := steering.forced(left)):
-            return forced  # no logits are asked for between them, so they go through the model together
+            return self._scored(
+                forced, None
+            )  # no logits are asked for between them, so they go through the model together
         logits = context.logits()
         if self._placeholder is not None:
             logits[self._placeholder] = -np.inf
@@ -79,4 +82,22 @@ class Decoding:
         token = self._sample(logits, self.tokens)
         if token in self._stop_tokens:
             return []
-        return steering.take(token, logits, left) if steering else [token]
+        tokens = steering.take(token, logits, left) if steering else [token]
+        return self._scored(tokens, logits if tokens == [token] else None)
+
+    def _scored(self, tokens: list[int], logits: Floats | None) -> list[int]:
+        """Tokens that a grammar forced have no logits, and were certain."""
+        if (count := self._options.logprobs) is None:
+            return tokens
+        if logits is None:
+            self._scores += [TokenScore(token, 0.0) for token in tokens]
+        else:
+            row = log_softmax(logits)
+            best: list[int] = np.argsort(-row, kind="stable")[:count].tolist() if count else []
+            likeliest = tuple(TokenScore(each, float(row[each])) for each in best if np.isfinite(row[each]))
+            self._scores.append(TokenScore(tokens[0], float(row[tokens[0]]), likeliest))
+        return tokens
+
+    def _piece(self, text: str) -> Piece:
+        scores, self._scores = tuple(self._scores), []
+        return Piece(text, scores)

@@ -14,10 +14,18 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class TokenScore:
+    token: int
+    logprob: float
+    likeliest: tuple["TokenScore", ...] = ()
+
+
+@dataclass(frozen=True)
 class Piece:
     """Whole characters. The pieces of an answer add up to its text."""
 
     text: str
+    scores: tuple[TokenScore, ...] = ()  # with `Options.logprobs`: of the tokens since the last piece
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +60,3 @@ class Answer:
     first_token_s: float
     tokens_per_s: float
     result: Structured | Decision | None = None  # with a guide
-
-
-@dataclass(frozen=True)
-class TokenScore:
-    token: int
-    logprob: float

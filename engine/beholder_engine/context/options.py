@@ -28,6 +28,7 @@ class Options:
     repetition_penalty: float = 1.0
     seed: int | None = None
     stop: tuple[str, ...] = ()
+    logprobs: int | None = None  # report each token's log-probability, and so many of the likeliest beside it
     stop_tokens: tuple[int, ...] = ()  # besides the model's own
 
     def __post_init__(self) -> None:
@@ -39,6 +40,7 @@ class Options:
             ("top_p", 0 < self.top_p <= 1, "above 0 and at most 1"),
             ("min_p", 0 <= self.min_p <= 1, "between 0 and 1"),
             ("repetition_penalty", 0 < self.repetition_penalty < math.inf, "above 0"),
+            ("logprobs", self.logprobs is None or self.logprobs >= 0, "0 or more"),
             ("seed", self.seed is None or self.seed >= 0, "0 or more"),
             ("stop", not isinstance(self.stop, str) and all(self.stop), "a tuple of strings that are not empty"),
         ):

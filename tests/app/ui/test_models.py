@@ -1,3 +1,4 @@
+import httpx2
 import pytest
 from PySide6.QtWidgets import QLabel, QMessageBox
 
@@ -113,3 +114,18 @@ def test_idle_model_unloads_and_comes_back_with_its_conversation(person):
     person.settle()
     assert person.keeper._host.model is None
     assert person.ask("two").entry.facts["reused_tokens"] >= first["prompt_tokens"]
+
+
+def test_api_is_off_until_switched_on_and_then_shares_the_loaded_model(person):
+    assert person.window.api.listener is None
+    model = person.keeper._host.model
+    person.window.preferences.change(api_port=0)
+    person.window.show_settings()
+    person.window.settings.api_on.click()
+    person.settle()
+    url, body = person.window.api.listener.url, {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 3}
+    assert httpx2.post(f"{url}/v1/chat/completions", json=body, trust_env=False).json()["model"] == model.id
+    assert person.keeper._host.model is model
+    person.window.settings.api_on.click()
+    person.settle()
+    assert person.window.api.listener is None

@@ -126,6 +126,7 @@ class Composer(QFrame):
             else "Ask anything"
         )
         self.edit.setPlaceholderText(f"{hint}…")
+        self.edit.viewport().update()
         stopping = chat.answerer.reply is not None
         self.send.become(*(("stop", "Stop") if stopping else ("send", "Send")))
         self.send.setEnabled(stopping or (self._keeper.active is not None and not draft.is_empty))

@@ -35,6 +35,7 @@ class ModelKeeper(QObject):
     progressed = Signal()
     told = Signal(str)
     _progress = Signal(str, object)
+    _used = Signal()
 
     def __init__(self, lanes: Lanes, preferences: Preferences, pinned: str | None = None) -> None:
         """A `pinned` model is the active one, whatever the user chose."""
@@ -52,15 +53,19 @@ class ModelKeeper(QObject):
         self._idle = QTimer(self, singleShot=True)
         self._idle.timeout.connect(self._unload_if_idle)
         self._progress.connect(self._on_progress, Qt.ConnectionType.QueuedConnection)
+        self._used.connect(self._restart_idle_timer, Qt.ConnectionType.QueuedConnection)
         preferences.changed.connect(self._on_settings)
 
     def loader(self, model_id: str | None = None) -> Callable[[], Model]:
         """A function for the engine's thread, which gives this model, or the one that is active now."""
         if not (wanted := model_id or (self.active and self.active.id)):
             raise InputError("Install a model first.")
-        library, options = self.library, self._preferences.now.load_options()
-        self._restart_idle_timer()
-        return lambda: self._host.get(library, wanted, options)
+        return lambda: self.load_now(wanted)
+
+    def load_now(self, model_id: str) -> Model:
+        """For the engine's thread."""
+        self._used.emit()
+        return self._host.get(self.library, model_id, self._preferences.now.load_options())
 
     def why_not(self, capability: str) -> str:
         """Why the active model cannot do something, or nothing if it can."""

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDialog,
     QDoubleSpinBox,
     QFileDialog,
     QFormLayout,
     QLayout,
+    QLineEdit,
     QPlainTextEdit,
     QTabWidget,
     QWidget,
@@ -47,6 +49,7 @@ class SettingsPanel(QDialog):
         self.tabs.addTab(models, "Models")
         self.tabs.addTab(scrolling(self._answers()), "Answers")
         self.tabs.addTab(scrolling(self._computer()), "This Computer")
+        self.tabs.addTab(scrolling(self._api()), "Local API")
         self.setLayout(column(self.tabs, margins=(0, 6, 0, 0)))
         self.resize(680, 660)
 
@@ -84,6 +87,26 @@ class SettingsPanel(QDialog):
             (self._number("cache_gb", "Cache size", 0, 500, 0.5, " GB"), "Pictures and conversations already read."),
             (self._number("unload_minutes", "Unload when idle", 0, 1440, 5, " min", lowest="Never"), ""),
             (folder, "Models already installed stay in the old folder. Move them to keep them."),
+        )
+
+    def _api(self) -> QLayout:
+        preferences = self._preferences
+        self.api_on = switch = named(QCheckBox(), "Local API")
+        switch.toggled.connect(lambda on: preferences.change(api_on=on))
+        key = line_edit("API key", "None", preferences.now.api_key)
+        key.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
+        key.editingFinished.connect(lambda: preferences.change(api_key=key.text().strip()))
+
+        def show() -> None:
+            switch.setChecked(preferences.now.api_on)
+            switch.setText(f"Serve http://127.0.0.1:{preferences.now.api_port}/v1")
+
+        show()
+        preferences.changed.connect(show)
+        return _form(
+            (switch, "Lets other programs on this computer use the active model, as they would OpenAI's."),
+            (self._number("api_port", "Port", 1024, 65535, 1), ""),
+            (key, "If there is one, programs must send it."),
         )
 
     def _number(

@@ -1,0 +1,1 @@
+"""The local API: OpenAI chat completions, and WebBrain Companion decisions."""
