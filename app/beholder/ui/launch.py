@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 from beholder.diagnostics import start_log
 from beholder.settings import Settings, load_settings
 from beholder.ui.single_instance import SingleInstance
+from beholder.ui.smoothness import Smoothness
 from beholder.ui.window import MainWindow
 from beholder_engine.errors import BeholderError
 from beholder_engine.folders import data_folder
@@ -38,13 +39,12 @@ def has_screen() -> bool:
 
 
 def open_window() -> MainWindow:
-    # Painting calls into Python many times a frame, and each call waits this long for a busy background thread.
-    sys.setswitchinterval(0.0005)
     try:
         window = MainWindow(load_settings())
     except (BeholderError, OSError) as error:
         window = MainWindow(Settings(), save_settings=False)
         window.notice.report(error)
+    Smoothness(window)
     sys.excepthook = lambda _kind, error, _trace: window.notice.report(error)
     window.show()
     return window

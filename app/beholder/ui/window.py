@@ -60,6 +60,7 @@ class MainWindow(QMainWindow):
         archive.start()
         self.chat.resume()
         keeper.refresh()
+        lanes.previews.run(_load_markup)
 
     def open_files(self, files: list[str]) -> None:
         """Files from outside, by "Open with" or another launch, start a conversation of their own."""
@@ -209,3 +210,10 @@ class MainWindow(QMainWindow):
 
         self.chat.delete(summary.id)
         self.notice.tell(f"Deleted “{summary.title}”.", ("Undo", undo))
+
+
+def _load_markup() -> None:
+    """Ahead of the first answer, which would otherwise wait for it on the window's thread."""
+    from beholder.markup import to_html
+
+    to_html("```python\npass\n```")

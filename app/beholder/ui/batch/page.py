@@ -159,7 +159,8 @@ class BatchPage(QWidget):
 
     def _show(self) -> None:
         run, total = self.run, len(self.answers.rows)
-        self._where.setText(self._folder or "Or drop a folder on this window.")
+        self._where.setText(Path(self._folder).name or self._folder or "Or drop a folder on this window.")
+        explain(self._where, self._folder)
         resumable = run.waiting and run.sheet and run.sheet.task == self._task()
         self.go.set_text("Pause" if run.running else "Resume" if resumable else "Start")
         reason = self._keeper.why_not("pictures") or ("" if self._folder else "Choose a folder first.")

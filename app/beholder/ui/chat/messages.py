@@ -14,7 +14,7 @@ from beholder.ui.chat.prose import Prose
 from beholder.ui.chat.thumbnails import Previews
 from beholder.ui.controls import Button, ElidedLabel, IconButton, column, frame, label, row
 from beholder.ui.guides.bar import KINDS
-from beholder.ui.guides.results import Bars, decision_text, structured_html
+from beholder.ui.guides.results import Bars, decision_html, structured_html
 from beholder.ui.theme import is_dark
 from beholder.wording import describe_dropped
 
@@ -117,9 +117,9 @@ class AnswerView(MessageView):
         text, facts = self.entry.text, self.entry.facts
         result = facts.get("result") or {}
         if "probabilities" in result:
-            text = decision_text(result)
+            self.text.show_html(lambda: decision_html(result))
             self._extras.addWidget(Bars(result["probabilities"]))
-        if result.get("valid") and self.entry.guide.kind == "fields":
+        elif result.get("valid") and self.entry.guide.kind == "fields":
             value = result["value"]
             self.text.show_html(lambda: structured_html(value, result["confidence"]))
             self._copy.hide()

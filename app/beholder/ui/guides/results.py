@@ -43,12 +43,11 @@ def structured_html(value: Any, confidence: dict[str, float]) -> str:
     return (_grid(form) if form else "") + "".join(tables) or "<p>The model filled in no field.</p>"
 
 
-def decision_text(result: dict[str, Any]) -> str:
-    if result["none_fit"]:
-        return "None of these"
-    score = result["score"]
-    choice = str(result["choice"])
-    return choice if score is None else f"{choice} ({score + 1:.1f} of {len(result['probabilities'])})"
+def decision_html(result: dict[str, Any]) -> str:
+    text = "None of these" if result["none_fit"] else str(result["choice"])
+    if result["score"] is not None and not result["none_fit"]:
+        text += f" ({result['score'] + 1:.1f} of {len(result['probabilities'])})"
+    return f'<span style="font-weight: 600">{html.escape(text)}</span>'
 
 
 class Bars(QFrame):
@@ -58,7 +57,7 @@ class Bars(QFrame):
         grid = QGridLayout(self)
         grid.setHorizontalSpacing(14)
         grid.setVerticalSpacing(6)
-        grid.setContentsMargins(0, 0, 0, 6)
+        grid.setContentsMargins(0, 8, 0, 6)
         grid.setColumnStretch(1, 1)
         for index, (option, probability) in enumerate(probabilities.items()):
             bar = progress_bar(option)

@@ -19,6 +19,7 @@ class ModelCard(QFrame):
         self._problem, self._bar = label(role="problem", wrap=True), progress_bar(f"Installing {info.name}")
         self.action = Button("Install", self._act, "primary" if prominent else "")
         self.delete = IconButton("delete", f"Delete {info.name}", self._ask_to_delete)
+        self._badge.setFixedHeight(20)
         heading = row(label(info.name, "heading"), self._badge, None, self.action, self.delete)
         about = [label(info.summary or info.id, wrap=True), label(_facts(info), "small", wrap=True)]
         self.setLayout(

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QPlainTextEdit,
+    QSizePolicy,
     QTabWidget,
     QWidget,
 )
@@ -56,6 +57,7 @@ class SettingsPanel(QDialog):
     def _answers(self) -> QLayout:
         prompt = named(QPlainTextEdit(self._preferences.now.system_prompt, tabChangesFocus=True), "System prompt")
         prompt.setFixedHeight(76)
+        prompt.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         prompt.textChanged.connect(lambda: self._preferences.change(system_prompt=prompt.toPlainText()))
         return _form(
             (
@@ -131,15 +133,15 @@ class SettingsPanel(QDialog):
         self._preferences.change(models_folder=folder)
 
 
-def _form(*rows: tuple[QWidget, str]) -> QFormLayout:
+def _form(*rows: tuple[QWidget, str]) -> QLayout:
     form = QFormLayout(horizontalSpacing=24, verticalSpacing=14, labelAlignment=Qt.AlignmentFlag.AlignLeft)
     form.setContentsMargins(24, 22, 24, 20)
     for widget, hint in rows:
         name = label(widget.accessibleName())
         name.setBuddy(widget)
-        name.setMinimumHeight(32)
+        name.setFixedHeight(32)
         if isinstance(widget, QComboBox | QDoubleSpinBox):
             widget.setFixedWidth(200)
         widget.setAccessibleDescription(hint)
         form.addRow(name, column(widget, *([label(hint, "small", wrap=True)] if hint else []), spacing=4))
-    return form
+    return column(form, None)

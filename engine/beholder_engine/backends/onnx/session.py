@@ -18,6 +18,7 @@ def open_session(path: Path, threads: int, inputs: Signature, outputs: Signature
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions
     options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a call, sleep between calls
+    options.add_session_config_entry("session.dynamic_block_base", "4")  # a slow or busy core takes less of the work
     try:
         session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # the runtime's errors share no base class

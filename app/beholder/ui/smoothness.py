@@ -1,0 +1,32 @@
+"""Keeps Python's own housekeeping from stalling the window."""
+
+import gc
+import sys
+
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtGui import QGuiApplication
+
+_COLLECT_MS = 250
+_FULL_EVERY = 240  # ticks
+
+
+class Smoothness(QObject):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        # Painting calls into Python many times a frame, and each call waits this long for a busy background thread.
+        sys.setswitchinterval(0.0005)
+        # A full collection takes over 100 ms, and on a background thread it could destroy a widget there.
+        gc.disable()
+        self._ticks = 0
+        timer = QTimer(self, interval=_COLLECT_MS)
+        timer.timeout.connect(self._collect)
+        timer.start()
+
+    def _collect(self) -> None:
+        self._ticks += 1
+        unwatched = QGuiApplication.applicationState() != Qt.ApplicationState.ApplicationActive
+        if unwatched and self._ticks > _FULL_EVERY:
+            self._ticks = 0
+            gc.collect()
+        else:
+            gc.collect(1)
