@@ -22,6 +22,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from beholder.history.records import Conversation, Entry
 from beholder.history.store import History
 from beholder.ui.launch import Application, open_window
+from tests.support.drawings import landscape
 
 LAUNCH = """
 import os
@@ -65,14 +66,7 @@ def launch_seconds():
 
 def measure(home, name):
     fill_history(home / "conversations.sqlite")
-    subprocess.run(
-        [
-            sys.executable,
-            "-c",
-            f"from tests.support.drawings import landscape; landscape().save({str(home / 'a.jpg')!r})",
-        ],
-        check=True,
-    )
+    landscape().save(home / "a.jpg")
     _app, window = Application(), open_window()
     chat, keeper = window.chat, window.keeper
 
@@ -83,7 +77,7 @@ def measure(home, name):
         chat.change_draft(text="Describe this image in detail.")
         chat.send()
 
-    watch(lambda: None, idle)
+    print(f"longest stall while libraries load at first launch: {1000 * watch(lambda: None, idle)[1]:.0f} ms")
     window.preferences.change(max_tokens=200)
     for stage, action in (
         ("install", lambda: keeper.install(next(info for info in keeper.models if info.id == name))),
@@ -94,6 +88,14 @@ def measure(home, name):
         print(f"longest stall during {stage}: {1000 * watch(action, done)[1]:.0f} ms", flush=True)
         if stage == "install":
             print(f"longest stall during load: {1000 * watch(lambda: None, idle)[1]:.0f} ms", flush=True)
+    for size in ((4000, 3000), (500, 375)):
+        window.new_conversation()
+        landscape(size).save(home / "b.jpg")
+        dropped = time.perf_counter()
+        watch(lambda: window.page.intake.add_files([home / "b.jpg"]), lambda at=dropped: time.perf_counter() > at + 4)
+        waited = watch(ask, lambda: chat.answerer.reply and chat.answerer.reply.entry.text)[0]
+        print(f"Send to first token, 4 s after dropping {size}: {waited:.2f} s")
+        watch(chat.answerer.stop, idle)
     long = next(each.id for each in window.sidebar.summaries if each.title == "Conversation 1000")
     for stage, action in (
         ("list 2,000 conversations", window.archive.refresh),
@@ -108,6 +110,6 @@ def measure(home, name):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="smolvlm-256m")
+    parser.add_argument("--model", default="smolvlm2-500m")
     with tempfile.TemporaryDirectory() as os.environ["BEHOLDER_HOME"]:
         measure(Path(os.environ["BEHOLDER_HOME"]), parser.parse_args().model)

@@ -1,6 +1,7 @@
 """Keeps Python's own housekeeping from stalling the window."""
 
 import gc
+import importlib
 import sys
 
 from PySide6.QtCore import QObject, Qt, QTimer
@@ -8,6 +9,18 @@ from PySide6.QtGui import QGuiApplication
 
 _COLLECT_MS = 250
 _FULL_EVERY = 240  # ticks
+
+
+def load_for_chat() -> None:
+    """Importing a library holds up every thread in bursts, so it is done ahead, while nothing on screen is moving."""
+    importlib.import_module("beholder.markup").to_html("```python\npass\n```")
+    importlib.import_module("beholder_engine.media.raster")
+
+
+def load_for_installs() -> None:
+    for module in ("models.sources", "models.builds", "backends.onnx.lowering", "backends.onnx.decoder"):
+        importlib.import_module(f"beholder_engine.{module}")
+    importlib.import_module("huggingface_hub.hf_api")
 
 
 class Smoothness(QObject):

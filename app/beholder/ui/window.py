@@ -26,6 +26,7 @@ from beholder.ui.notice import Notice
 from beholder.ui.settings.api_switch import ApiSwitch
 from beholder.ui.settings.panel import SettingsPanel
 from beholder.ui.settings.preferences import Preferences
+from beholder.ui.smoothness import load_for_chat, load_for_installs
 from beholder.ui.theme import apply_theme
 from beholder_engine.errors import InputError
 from beholder_engine.folders import data_folder
@@ -60,7 +61,7 @@ class MainWindow(QMainWindow):
         archive.start()
         self.chat.resume()
         keeper.refresh()
-        lanes.previews.run(_load_markup)
+        lanes.files.run(load_for_chat)
 
     def open_files(self, files: list[str]) -> None:
         """Files from outside, by "Open with" or another launch, start a conversation of their own."""
@@ -96,6 +97,7 @@ class MainWindow(QMainWindow):
             self, self.preferences, ModelManager(self.keeper, self.lanes.files)
         )
         self.settings.show()
+        self.lanes.installs.run(load_for_installs)
         self.settings.activateWindow()
 
     def show_about(self) -> None:
@@ -182,6 +184,7 @@ class MainWindow(QMainWindow):
         self.chat.sent.connect(self.notice.dismiss)
         self.page.intake.refused.connect(self.notice.report)
         self.page.intake.folder_given.connect(self.show_batch)
+        self.page.welcome.offered.connect(lambda: self.lanes.installs.run(load_for_installs))
         self.keeper.told.connect(self.notice.tell)
         self.archive.erased.connect(self.keeper.forget)
         self.sidebar.opened.connect(lambda: self._pages.setCurrentWidget(self.page))
@@ -210,10 +213,3 @@ class MainWindow(QMainWindow):
 
         self.chat.delete(summary.id)
         self.notice.tell(f"Deleted “{summary.title}”.", ("Undo", undo))
-
-
-def _load_markup() -> None:
-    """Ahead of the first answer, which would otherwise wait for it on the window's thread."""
-    from beholder.markup import to_html
-
-    to_html("```python\npass\n```")

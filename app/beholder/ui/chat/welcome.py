@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
 from beholder.ui.controls import Button, centred, clear, column, frame, label, row
@@ -13,6 +13,8 @@ from beholder_engine.models.catalogue import default_id
 
 
 class Welcome(QWidget):
+    offered = Signal()
+
     def __init__(self, keeper: ModelKeeper, pick: Callable[[], object], manage: Callable[[], object]) -> None:
         super().__init__()
         self._keeper = keeper
@@ -48,6 +50,7 @@ class Welcome(QWidget):
                 keeper, next(info for info in keeper.models if info.id == default_id()), prominent=True
             )
             self._offer.addWidget(self.card)
+            self.offered.emit()
         elif not first_run:
             self.card = None
             clear(self._offer)
