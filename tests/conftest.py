@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
@@ -9,6 +10,7 @@ from beholder_engine import Library, LoadOptions, ModelError
 from tests.support import tiny
 from tests.support.drawings import noise
 from tests.support.hub import FakeHub
+from tests.support.mac import PretendMac
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -100,3 +102,10 @@ def photo(tmp_path):
         return folder / f"{seed}.png"
 
     return photo
+
+
+@pytest.fixture
+def mac(monkeypatch, tmp_path):
+    if not find_spec("coremltools"):
+        pytest.skip("coremltools has no build for this system")
+    return PretendMac(monkeypatch, tmp_path)

@@ -15,8 +15,6 @@ def readable_time(seconds: float) -> str:
 
 
 def describe_install(progress: InstallProgress) -> str:
-    if progress.stage == "checking":
-        return "Checking its answers"
     if progress.stage == "building":
         return f"Tuning for this computer, {progress.done}%"
     text = f"{readable_size(progress.done)} of {readable_size(progress.total)}"

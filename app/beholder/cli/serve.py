@@ -5,8 +5,8 @@ import click
 from beholder.cli import shared
 from beholder.host import ModelHost
 from beholder.settings import load_settings
-from beholder_engine.backends.choice import choose_backend
 from beholder_engine.context.options import Detail
+from beholder_engine.models.library import runnable_backend
 from beholder_engine.worker import Worker
 
 
@@ -23,7 +23,7 @@ def serve(port: int | None, model: str | None, detail: Detail, backend: str | No
 
     settings, host, worker = load_settings(), ModelHost(), Worker()
     library, options = settings.library(), settings.load_options(backend)
-    choose_backend(options.backend)
+    runnable_backend(options)
     pinned = None if model is None else shared.install_with_progress(library, library.find(model), options)
     if first := pinned or library.active():
         host.get(library, first.id, options)

@@ -11,13 +11,12 @@ import click
 
 from beholder.settings import load_settings
 from beholder.wording import describe_install
-from beholder_engine.backends.choice import choose_backend
 from beholder_engine.context.options import DETAILS
 from beholder_engine.errors import InputError
 from beholder_engine.media.items import Media
 from beholder_engine.media.reading import parse_pages, read_media
 from beholder_engine.models.catalogue import ModelInfo, default_id
-from beholder_engine.models.library import Library
+from beholder_engine.models.library import Library, runnable_backend
 from beholder_engine.models.load_options import LoadOptions
 from beholder_engine.models.progress import InstallProgress
 
@@ -70,11 +69,14 @@ def ready_model(name: str | None, backend: str | None, *, needs_sight: bool) -> 
     """Load a model, installing it first if it is missing."""
     settings = load_settings()
     library, options = settings.library(), settings.load_options(backend)
-    choose_backend(options.backend)
+    runnable_backend(options)
     info = named_model(name)
     if needs_sight and not info.capabilities.pictures:  # before a download, not after it
         raise InputError(f"{info.name} reads text only and cannot see pictures. Choose a model that can.")
-    return library.load(install_with_progress(library, info, options).id, options)
+    model = library.load(install_with_progress(library, info, options).id, options)
+    if model.backend_note:
+        click.echo(model.backend_note, err=True)
+    return model
 
 
 def install_with_progress(library: Library, info: ModelInfo, options: LoadOptions) -> ModelInfo:

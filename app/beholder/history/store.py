@@ -27,7 +27,8 @@ _MIGRATIONS = [
         PRIMARY KEY (conversation, file)
     );
     CREATE VIRTUAL TABLE words USING fts5(
-        text, content = messages, content_rowid = number, tokenize = 'unicode61 remove_diacritics 2'
+        text, content = messages, content_rowid = number, prefix = '1 2',
+        tokenize = 'unicode61 remove_diacritics 2'
     );
     CREATE TRIGGER added AFTER INSERT ON messages BEGIN
         INSERT INTO words (rowid, text) VALUES (new.number, new.text);

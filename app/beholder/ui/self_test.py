@@ -15,8 +15,8 @@ from beholder.cli.shared import install_with_progress
 from beholder.settings import Settings, load_settings
 from beholder.ui.launch import has_screen
 from beholder.ui.window import MainWindow
-from beholder_engine.backends.choice import choose_backend
 from beholder_engine.folders import data_folder
+from beholder_engine.models.library import retry_backend, runnable_backend
 
 _PATIENCE_S = 300
 
@@ -30,10 +30,18 @@ def drop(widget: QWidget, data: QMimeData) -> None:
 def run_self_test(model: str | None, backend: str | None) -> int:
     settings = load_settings()
     library, options = settings.library(), settings.load_options(backend)
-    choose_backend(options.backend)
+    runnable_backend(options)
     seeing = [info for info in (library.active(), *library.models()) if info and info.capabilities.pictures]
     chosen = next((info for info in seeing if info.installed), min(seeing, key=lambda info: info.download_bytes))
     info = install_with_progress(library, library.find(model) if model else chosen, options)
+    note = ""
+    if runnable_backend(options) != "onnx" and (verdict := retry_backend(library, info.id, options)):
+        if "speed" in verdict:
+            click.echo(
+                f"Against ONNX Runtime: mean KL {verdict['divergence']:.4f}, {verdict['speed']:.2f} times its speed."
+            )
+        if note := verdict["note"]:
+            click.echo(note)
     fresh = Settings(
         backend=options.backend, max_tokens=24, models_folder=settings.models_folder or str(data_folder() / "models")
     )
@@ -47,7 +55,7 @@ def run_self_test(model: str | None, backend: str | None) -> int:
             said = _ask(window, Path(scratch) / "drawn.png")
         finally:
             window.close()
-    passed = "red" in said.lower().replace(".", " ").split()
+    passed = "red" in said.lower().replace(".", " ").split() and not (backend and note)
     click.echo(f"{'Passed' if passed else 'Failed'}: asked the colour of a red circle, {info.name} gave: {said}")
     return 0 if passed else 1
 

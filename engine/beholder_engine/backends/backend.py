@@ -17,6 +17,7 @@ Precision = Literal["int8", "fp32"]
 class Runtime:
     decoder: Decoder
     encoder: Encoder | None
+    longest_context: int | None = None  # where the backend allows less than the model
 
 
 class Backend(Protocol):

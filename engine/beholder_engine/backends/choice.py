@@ -1,18 +1,50 @@
 """Which backend runs a model."""
 
-from beholder_engine.backends.backend import Backend
+import platform
+from dataclasses import dataclass
+
+from beholder_engine.backends.backend import Backend, Precision
 from beholder_engine.errors import InputError
 
-BACKENDS = {"onnx": "ONNX Runtime"}
+BACKENDS = {"onnx": "ONNX Runtime", "coreml": "Core ML", "gpu": "GPU for pictures"}
+_FIRST_MACOS = 15  # the first with stateful models
 
 
-def choose_backend(wanted: str) -> str:
+@dataclass(frozen=True)
+class System:
+    name: str
+    machine: str
+    version: str
+
+
+def this_system() -> System:
+    return System(platform.system(), platform.machine(), platform.mac_ver()[0] or platform.release())
+
+
+def choose_backend(wanted: str, system: System, precision: Precision = "int8", *, to_run: bool = True) -> str:
+    """A backend that cannot run on this system can still be built for, with `to_run` false."""
     if wanted != "auto" and wanted not in BACKENDS:
-        raise InputError(f"There is no backend called {wanted!r}. Choose auto, {' or '.join(BACKENDS)}.")
-    return "onnx"
+        raise InputError(f"There is no backend called {wanted!r}. Choose from auto, {', '.join(BACKENDS)}.")
+    is_new_mac = (system.name, system.machine) == ("Darwin", "arm64") and int(
+        system.version.split(".")[0]
+    ) >= _FIRST_MACOS
+    if wanted == "auto":
+        return "coreml" if is_new_mac and precision == "int8" else "onnx"
+    if wanted != "onnx" and precision != "int8":
+        raise InputError(f"The {precision} build runs on ONNX Runtime only.")
+    if wanted == "coreml" and to_run and not is_new_mac:
+        raise InputError(
+            f"Core ML needs a Mac with Apple silicon and macOS {_FIRST_MACOS} or later, "
+            f"and this is {system.name} {system.version} on {system.machine}."
+        )
+    return wanted
 
 
 def backend_named(name: str) -> Backend:
+    if name == "coreml":
+        from beholder_engine.backends.coreml.backend import CoreMLBackend
+
+        return CoreMLBackend()
     from beholder_engine.backends.onnx.backend import OnnxBackend
 
-    return OnnxBackend()
+    return OnnxBackend(gpu=name == "gpu")

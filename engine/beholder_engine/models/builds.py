@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
-from beholder_engine.backends.backend import Backend, Precision
+from beholder_engine.backends.backend import Backend, Precision, Runtime
 from beholder_engine.context.disk_cache import DiskCache
 from beholder_engine.context.features import Features
 from beholder_engine.context.prompt import Prompter
@@ -18,6 +18,7 @@ from beholder_engine.context.tape import Machinery
 from beholder_engine.context.template import Template
 from beholder_engine.context.transcript import Shared
 from beholder_engine.context.vocabulary import Vocabulary
+from beholder_engine.errors import ModelError
 from beholder_engine.families import describe
 from beholder_engine.families.checkpoint import Checkpoint
 from beholder_engine.models.catalogue import ModelInfo
@@ -32,7 +33,7 @@ class Build:
     """One checkpoint's graphs for one backend and precision."""
 
     def __init__(self, info: ModelInfo, source: Path, builds: Path, backend: Backend, precision: Precision) -> None:
-        self._info, self._source, self._backend, self._precision = info, source, backend, precision
+        self._info, self._source, self.backend, self._precision = info, source, backend, precision
         self._kind = f"{backend.name}-{precision}"
         revision = info.revision or Checkpoint(source).fingerprint
         self.folder = builds / f"{self._kind}-{backend.version}-{revision[:12]}"
@@ -50,13 +51,22 @@ class Build:
             partial.mkdir(exist_ok=True)
             try:
                 checkpoint = Checkpoint(self._source, on_share)
-                self._backend.build(describe(checkpoint), self._precision, partial)
+                self.backend.build(describe(checkpoint), self._precision, partial)
                 checkpoint.require_all_read()
                 partial.rename(self.folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
 
-    def load(self, options: LoadOptions, disk: DiskCache) -> Model:
+    def runtime(self, options: LoadOptions) -> Runtime:
+        try:
+            return self.backend.load(
+                describe(Checkpoint(self._source)), self.folder, options.threads or _physical_cores()
+            )
+        except ModelError:
+            shutil.rmtree(self.folder, ignore_errors=True)  # the next load starts from the checkpoint
+            raise
+
+    def model(self, runtime: Runtime, options: LoadOptions, disk: DiskCache) -> Model:
         checkpoint = Checkpoint(self._source)
         architecture = describe(checkpoint)
         processor, capabilities = architecture.processor, architecture.capabilities
@@ -68,18 +78,19 @@ class Build:
             named.get("eos_token"),
         )
         template = Template(checkpoint.chat_template, named, vocabulary, processor)
-        runtime = self._backend.load(architecture, self.folder, options.threads or _physical_cores())
         facts = (self._info.id, self.folder.name, processor and processor.settings, _PIXELS_VERSION, version("pillow"))
         namespace = hashlib.sha256(repr(facts).encode()).digest()
         features = Features(processor, runtime.encoder, disk, namespace) if processor and runtime.encoder else None
-        limit = min(options.context_length, capabilities.context_length)
+        limit = min(
+            options.context_length, capabilities.context_length, runtime.longest_context or options.context_length
+        )
         embed = checkpoint.table(architecture.decoder.embedding)
         shared = Shared(
             vocabulary,
             Prompter(self._info.name, capabilities, limit, template, processor, features),
             Machinery(runtime.decoder, embed, features, SavedStates(disk, namespace)),
         )
-        return Model(self._info.id, self._backend.name, shared, options.warm_bytes)
+        return Model(self._info.id, self.backend.name, shared, options.warm_bytes)
 
 
 def _physical_cores() -> int:

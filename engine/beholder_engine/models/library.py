@@ -9,9 +9,9 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from beholder_engine.backends.choice import backend_named, choose_backend
+from beholder_engine.backends.choice import backend_named, choose_backend, this_system
 from beholder_engine.context.disk_cache import DiskCache
 from beholder_engine.errors import InputError, ModelError
 from beholder_engine.folders import cache_folder, data_folder
@@ -69,36 +69,39 @@ class Library:
         cancel: threading.Event | None = None,
     ) -> ModelInfo:
         """Download what is missing and build it. Stopped at any point, it goes on from there the next time."""
-        choose_backend(options.backend)
+        backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
         info, report = self.find(name), Reporter(progress, cancel)
         try:
-            if info.installed:
-                self._build(info, options).ensure(report.building)
-                return info
-            with self._shelf.changing(info):
-                self._shelf.write(replace(info, status="unfinished"))
-                if info.repository:
-                    from beholder_engine.models.sources import download
+            if not info.installed:
+                with self._shelf.changing(info):
+                    self._shelf.write(replace(info, status="unfinished"))
+                    if info.repository:
+                        from beholder_engine.models.sources import download
 
-                    info = download(self._hub(), info, self._shelf.checkpoint(info), report)
-                self._build(info, options).ensure(report.building)
-                self._shelf.write(info := replace(info, status="installed"))
-                return info
+                        info = download(self._hub(), info, self._shelf.checkpoint(info), report)
+                    self._build(info, "onnx", options).ensure(report.building)
+                    self._shelf.write(info := replace(info, status="installed"))
+            # ONNX Runtime is what every other backend is checked against and falls back on.
+            self._build(info, "onnx", options).ensure(report.building)
+            if options.backend != "auto":  # otherwise the first load builds it, and falls back if that fails
+                self._build(info, backend, options).ensure(report.building)
+            return info
         except OSError as error:
             raise ModelError(f"{info.name} could not be written to {self._shelf.folder}: {error.strerror}.") from error
 
     def load(self, name: Name | None = None, options: LoadOptions = _DEFAULTS) -> Model:
         """Load an installed model, by default the active one. This never uses the network."""
-        choose_backend(options.backend)
+        backend = runnable_backend(options)
         info = self.active() if name is None else self._installed(name)
         if info is None:
             raise InputError("No model is installed yet.")
-        build = self._build(self.install(info.id, options), options)
-        try:
-            return build.load(options, DiskCache(self._cache, options.cache_bytes))
-        except ModelError:
-            shutil.rmtree(build.folder, ignore_errors=True)  # the next load starts from the checkpoint
-            raise
+        self.install(info.id, replace(options, backend="onnx"))
+        plain, disk = self._build(info, "onnx", options), DiskCache(self._cache, options.cache_bytes)
+        if backend == "onnx" or (backend == "gpu" and not info.capabilities.pictures):
+            return plain.model(plain.runtime(options), options, disk)
+        from beholder_engine.models.acceleration import load_accelerated
+
+        return load_accelerated(self._build(info, backend, options), plain, this_system(), options, disk)
 
     def use(self, name: Name) -> None:
         """Make an installed model the active one."""
@@ -150,15 +153,33 @@ class Library:
             f"There is no model or folder called {str(name)!r}. Choose from {', '.join(m.id for m in self.models())}."
         )
 
-    def _build(self, info: ModelInfo, options: LoadOptions) -> Build:
+    def _build(self, info: ModelInfo, backend: str, options: LoadOptions) -> Build:
         from beholder_engine.models.builds import Build
 
-        backend = backend_named(choose_backend(options.backend))
-        return Build(
-            info, self._shelf.checkpoint(info), self._shelf.home(info.id) / "builds", backend, options.precision
-        )
+        builds = self._shelf.home(info.id) / "builds"
+        return Build(info, self._shelf.checkpoint(info), builds, backend_named(backend), options.precision)
 
     def _hub(self) -> Hub:
         from beholder_engine.models.hub import Hub
 
         return Hub(self._endpoint)
+
+
+def runnable_backend(options: LoadOptions) -> str:
+    """Refuses a backend that cannot run here, whatever the model."""
+    backend = choose_backend(options.backend, this_system(), options.precision)
+    if backend == "gpu":
+        from beholder_engine.backends.onnx.gpu import require_gpu
+
+        require_gpu()
+    return backend
+
+
+def retry_backend(library: Library, name: Name, options: LoadOptions) -> dict[str, Any] | None:
+    """Put an accelerator on trial afresh, and return the verdict. None if there is no accelerator to try."""
+    from beholder_engine.models.acceleration import Verdict
+
+    verdict = Verdict(library._build(library._installed(name), runnable_backend(options), options), this_system())
+    verdict.forget()
+    library.load(name, options)
+    return verdict.read()

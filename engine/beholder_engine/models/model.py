@@ -20,17 +20,33 @@ class View:
     tokens: int
 
 
+@dataclass
+class _Status:
+    backend: str
+    note: str = ""
+
+
 class Model:
     """Made by `Library.load`."""
 
     def __init__(self, model_id: str, backend: str, shared: Shared, warm_bytes: int) -> None:
-        self.id, self.backend = model_id, backend
+        self.id, self._status = model_id, _Status(backend)
         self.capabilities = shared.prompter.capabilities
         self.vocabulary_size = shared.vocabulary.size
         self.end_token = shared.vocabulary.end_token
         self._shared = shared
         self._warm = MemoryCache[Context](warm_bytes, lambda context: context.nbytes)
         self._latest: str | None = None
+
+    @property
+    def backend(self) -> str:
+        """What it runs on now: "onnx", "coreml" or "gpu"."""
+        return self._status.backend
+
+    @property
+    def backend_note(self) -> str:
+        """Why that is not the backend that was chosen, if it is not."""
+        return self._status.note
 
     def context(self, conversation: str | None = None) -> Context:
         """A new context, or the one for a named conversation, which is kept warm and saved across restarts."""

@@ -129,3 +129,10 @@ def test_api_is_off_until_switched_on_and_then_shares_the_loaded_model(person):
     person.window.settings.api_on.click()
     person.settle()
     assert person.window.api.listener is None
+
+
+def test_panel_says_why_core_ml_is_not_used(mac, launch, library, tiny_vision):
+    mac.fault.write_text("garbage")
+    library.install(tiny_vision)
+    card = card_for(launch(), str(tiny_vision))
+    assert any("Core ML is not used" in each.text() for each in card.findChildren(QLabel))

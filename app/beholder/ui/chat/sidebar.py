@@ -20,6 +20,7 @@ class _Titles(QAbstractListModel):
     def __init__(self, rename: Callable[[str, str], object]) -> None:
         super().__init__()
         self.summaries: list[Summary] = []
+        self.searching = False  # then every row has two lines, so that none needs measuring
         self._rename = rename
 
     def rowCount(self, parent: Index = _ROOT) -> int:
@@ -28,7 +29,7 @@ class _Titles(QAbstractListModel):
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         summary = self.summaries[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
-            return f"{summary.title}\n{summary.excerpt}" if summary.excerpt else summary.title
+            return f"{summary.title}\n{summary.excerpt}" if self.searching else summary.title
         return summary.title if role == Qt.ItemDataRole.EditRole else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -88,9 +89,8 @@ class Sidebar(QFrame):
 
     def _fill(self, summaries: list[Summary]) -> None:
         self._titles.beginResetModel()
-        self._titles.summaries = summaries
+        self._titles.summaries, self._titles.searching = summaries, any(each.excerpt for each in summaries)
         self._titles.endResetModel()
-        self.list.setUniformItemSizes(not self.search.text())
         self._empty.setText("Nothing matches." if self.search.text() else "Your conversations will be listed here.")
         self._empty.setVisible(not summaries)
         self._mark()

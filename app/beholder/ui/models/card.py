@@ -42,7 +42,8 @@ class ModelCard(QFrame):
         self.action.setVisible(not active)
         self._badge.setVisible(active)
         self.delete.setVisible(info.status != "available" or install is not None)
-        status = "Loading…" if keeper.loading == info.id else "Unfinished" if info.status == "unfinished" else ""
+        status = keeper.running_on if active else "Unfinished" if info.status == "unfinished" else ""
+        status = "Loading…" if keeper.loading == info.id else status
         if install:
             status = describe_install(install.progress) if install.progress else "Starting…"
             self._bar.setValue(1000 * install.progress.done // install.progress.total if install.progress else 0)

@@ -13,6 +13,7 @@ from beholder.host import ModelHost
 from beholder.ui.lanes import Lanes
 from beholder.ui.notice import describe_error
 from beholder.ui.settings.preferences import Preferences
+from beholder_engine.backends.choice import BACKENDS
 from beholder_engine.errors import InputError
 from beholder_engine.files import readable_size
 from beholder_engine.models.catalogue import ModelInfo
@@ -35,7 +36,7 @@ class ModelKeeper(QObject):
     progressed = Signal()
     told = Signal(str)
     _progress = Signal(str, object)
-    _used = Signal()
+    _used = Signal(str)
 
     def __init__(self, lanes: Lanes, preferences: Preferences, pinned: str | None = None) -> None:
         """A `pinned` model is the active one, whatever the user chose."""
@@ -49,11 +50,12 @@ class ModelKeeper(QObject):
         self.installs: dict[str, Install] = {}
         self.problems: dict[str, str] = {}
         self.sizes: dict[str, int] = {}
+        self.running_on = ""  # the loaded model's backend, and why
         self._added: dict[str, ModelInfo] = {}  # looked up by name, and not yet installed
         self._idle = QTimer(self, singleShot=True)
         self._idle.timeout.connect(self._unload_if_idle)
         self._progress.connect(self._on_progress, Qt.ConnectionType.QueuedConnection)
-        self._used.connect(self._restart_idle_timer, Qt.ConnectionType.QueuedConnection)
+        self._used.connect(self._on_use, Qt.ConnectionType.QueuedConnection)
         preferences.changed.connect(self._on_settings)
 
     def loader(self, model_id: str | None = None) -> Callable[[], Model]:
@@ -64,8 +66,9 @@ class ModelKeeper(QObject):
 
     def load_now(self, model_id: str) -> Model:
         """For the engine's thread."""
-        self._used.emit()
-        return self._host.get(self.library, model_id, self._preferences.now.load_options())
+        model = self._host.get(self.library, model_id, self._preferences.now.load_options())
+        self._used.emit(model.backend_note or f"Runs on {BACKENDS[model.backend]}")
+        return model
 
     def why_not(self, capability: str) -> str:
         """Why the active model cannot do something, or nothing if it can."""
@@ -185,12 +188,20 @@ class ModelKeeper(QObject):
             install.progress = progress
             self.progressed.emit()
 
+    def _on_use(self, running_on: str) -> None:
+        self._restart_idle_timer()
+        if running_on != self.running_on:
+            self.running_on = running_on
+            self.progressed.emit()
+
     def _on_settings(self, names: set[str]) -> None:
         if "models_folder" in names:
             self.library = self._preferences.now.library()
             self.refresh()
         if names & (_LOADING_SETTINGS | {"models_folder"}):
             self._lanes.engine.run(self._host.unload)
+        if "backend" in names and self.active:  # at once, so that one that cannot run here is refused at once
+            self._load(self.active)
         self._restart_idle_timer()
 
     def _restart_idle_timer(self) -> None:

@@ -7,8 +7,11 @@ from beholder_engine.families.architecture import Architecture
 
 
 class OnnxBackend:
-    name = "onnx"
     version = 1
+
+    def __init__(self, *, gpu: bool = False) -> None:
+        """With `gpu`, the vision tower runs there, in single precision: the int8 operator is the processor's own."""
+        self.name, self._gpu = "gpu" if gpu else "onnx", gpu
 
     def build(self, architecture: Architecture, precision: Precision, folder: Path) -> None:
         # Imported here: writing graphs needs libraries that running them does not.
@@ -23,7 +26,10 @@ class OnnxBackend:
             graph.output("logits", logits, [1, "wanted", decoder.vocabulary])
         if vision:
             with GraphWriter(folder / "vision.onnx") as graph:
-                rows = vision.build(Lowering(graph, for_vision), graph.input("patches", [1, *vision.patches]))
+                rows = vision.build(
+                    Lowering(graph, float_product if self._gpu else for_vision),
+                    graph.input("patches", [1, *vision.patches]),
+                )
                 graph.output("rows", rows, [1, vision.rows, decoder.width])
 
     def load(self, architecture: Architecture, folder: Path, threads: int) -> Runtime:
@@ -33,5 +39,5 @@ class OnnxBackend:
         decoder, vision = architecture.decoder, architecture.vision
         return Runtime(
             OnnxDecoder(folder / "decoder.onnx", decoder, threads),
-            OnnxEncoder(folder / "vision.onnx", vision, decoder.width, threads) if vision else None,
+            OnnxEncoder(folder / "vision.onnx", vision, decoder.width, threads, gpu=self._gpu) if vision else None,
         )

@@ -10,9 +10,9 @@ from beholder_engine.families.architecture import VisionNetwork
 
 
 class OnnxEncoder:
-    def __init__(self, path: Path, network: VisionNetwork, width: int, threads: int) -> None:
+    def __init__(self, path: Path, network: VisionNetwork, width: int, threads: int, *, gpu: bool) -> None:
         inputs, outputs = {"patches": (FLOAT, [1, *network.patches])}, {"rows": (FLOAT, [1, network.rows, width])}
-        self._session = open_session(path, threads, inputs, outputs)  # type: ignore[arg-type]
+        self._session = open_session(path, threads, inputs, outputs, gpu=gpu)  # type: ignore[arg-type]
 
     def encode(self, patches: Floats) -> Floats:
         # Copied, because the runtime's own array would keep its whole scratch block alive.

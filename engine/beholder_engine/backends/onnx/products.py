@@ -1,12 +1,13 @@
 """A linear layer in single precision, or in 8-bit integers in one of two ways."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 import onnx_ir as ir
 
+from beholder_engine.backends.blocks import block_levels, row_groups
 from beholder_engine.backends.onnx.graph import MICROSOFT, GraphWriter
 from beholder_engine.context.parts import Floats
 from beholder_engine.families.builder import Linear
@@ -15,7 +16,6 @@ Product = Callable[[GraphWriter, ir.Value, Linear], ir.Value]
 
 _BLOCK = 32
 _MIXED_CHANNELS = 64
-_VALUES_AT_ONCE = 1 << 21
 
 
 def float_product(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
@@ -25,14 +25,10 @@ def float_product(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
 def block_product(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
     """A scale for every 32 weights and every 32 activations. The more exact way, which small decoders need."""
     outputs, inputs = layer.weight.shape
-    blocks = -(-inputs // _BLOCK)
-    levels, scales = np.empty((outputs, blocks, _BLOCK), np.uint8), np.empty((outputs, blocks), np.float32)
-    for some in _row_groups(layer.weight):
-        rows = np.pad(layer.weight[some], ((0, 0), (0, -inputs % _BLOCK))).reshape(-1, blocks, _BLOCK)
-        scales[some] = np.abs(rows).max(-1, initial=1e-20) / 127
-        levels[some] = np.rint(rows / scales[some, :, None]) + 128
+    levels, scales = block_levels(layer.weight, _BLOCK, np.float32)
+    unsigned = levels.view(np.uint8) ^ 128
     shape = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}  # 4: int8 arithmetic
-    return graph.node("MatMulNBits", x, levels, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
+    return graph.node("MatMulNBits", x, unsigned, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
 
 
 def rotated_product(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
@@ -64,17 +60,12 @@ def rotated_levels(weight: Floats, mix: Floats) -> tuple[np.typing.NDArray[np.in
     """
     outputs, inputs = weight.shape
     levels, scales = np.empty((inputs, outputs), np.int8), np.empty(outputs, np.float32)
-    for some in _row_groups(weight):
+    for some in row_groups(weight):
         rows = (weight[some].reshape(-1, len(mix)) @ mix).reshape(-1, inputs)
         pairs = rows[:, : inputs - 1 : 2] + rows[:, 1::2]
         scale = np.maximum(np.abs(rows).max(1), np.abs(pairs).max(1, initial=1e-20)) / 127
         levels[:, some], scales[some] = np.rint(rows / scale[:, None]).T, scale
     return levels, scales
-
-
-def _row_groups(weight: Floats) -> Iterator[slice]:
-    step = max(1, _VALUES_AT_ONCE // weight.shape[1])
-    return (slice(start, start + step) for start in range(0, len(weight), step))
 
 
 @cache

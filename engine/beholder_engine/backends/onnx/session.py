@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnxruntime as ort
 
+from beholder_engine.backends.onnx.gpu import use_gpu
 from beholder_engine.errors import ModelError
 
 ort.disable_telemetry_events()
@@ -13,14 +14,20 @@ FLOAT = "tensor(float)"
 Signature = Mapping[str, tuple[str, list[int | None]]]  # name -> type and shape, with None where it varies
 
 
-def open_session(path: Path, threads: int, inputs: Signature, outputs: Signature) -> ort.InferenceSession:
+def open_session(
+    path: Path, threads: int, inputs: Signature, outputs: Signature, *, gpu: bool = False
+) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions
     options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a call, sleep between calls
     options.add_session_config_entry("session.dynamic_block_base", "4")  # a slow or busy core takes less of the work
+    if gpu:
+        use_gpu(options)
     try:
-        session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        session = ort.InferenceSession(
+            path, options, providers=None if gpu else ["CPUExecutionProvider"], enable_fallback=False
+        )
     except Exception as error:  # the runtime's errors share no base class
         raise ModelError(f"The graph {path} cannot be loaded: {error}") from error
     for kind, expected, declared in (

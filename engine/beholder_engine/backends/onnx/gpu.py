@@ -1,0 +1,41 @@
+"""Finds a GPU provider, if one is installed."""
+
+import importlib
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+import onnxruntime as ort
+
+from beholder_engine.errors import InputError
+
+_BUILT_IN = ("CUDAExecutionProvider", "DmlExecutionProvider")
+
+
+def require_gpu() -> None:
+    if not _built_in() and not _web_gpu():
+        raise InputError(
+            "No GPU can be used here. It needs the onnxruntime-ep-webgpu package, or a GPU build of onnxruntime."
+        )
+
+
+def use_gpu(options: ort.SessionOptions) -> None:
+    require_gpu()
+    if provider := _built_in():
+        options.enable_mem_pattern = False  # DirectML requires this
+        options.add_provider(provider, {})
+    else:
+        options.add_provider_for_devices(_web_gpu(), {})
+
+
+def _built_in() -> str | None:
+    return next((name for name in _BUILT_IN if name in ort.get_available_providers()), None)
+
+
+@cache
+def _web_gpu() -> list[Any]:
+    if not find_spec("onnxruntime_ep_webgpu"):
+        return []
+    plugin = importlib.import_module("onnxruntime_ep_webgpu")
+    ort.register_execution_provider_library("webgpu", plugin.get_library_path())
+    return [device for device in ort.get_ep_devices() if device.ep_name == plugin.get_ep_name()][:1]

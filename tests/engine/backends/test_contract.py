@@ -1,0 +1,97 @@
+"""What every backend must do. The reference is the fp32 graph, which is checked against transformers."""
+
+import numpy as np
+import pytest
+
+from beholder_engine import Choice, JsonSchema, Library, LoadOptions, picture_from_image
+from beholder_engine.backends.choice import choose_backend, this_system
+from tests.bench.agreement import compare, follow
+from tests.support.drawings import landscape
+from tests.support.talk import ask, picture, said, user
+
+QUESTION = [user(picture(1), "What is this, would you say? " * 6)]
+
+
+@pytest.fixture(params=["onnx", "evaluated coreml", pytest.param("coreml", marks=pytest.mark.macos)])
+def backend(request, monkeypatch):
+    if request.param == "evaluated coreml":
+        request.getfixturevalue("mac")
+    elif request.param == "coreml":
+        if choose_backend("auto", this_system()) != "coreml":
+            pytest.skip("needs Apple silicon and macOS 15")
+        monkeypatch.setattr("beholder_engine.models.trial.LEAST_SPEED", 0)  # tiny models gain nothing from a GPU
+    return request.param.split()[-1]
+
+
+@pytest.fixture(scope="module")
+def models_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("models")
+
+
+@pytest.fixture
+def start(backend, models_folder, tiny_vision, request):
+    """Loads a model on the backend. At the end, none may have fallen back."""
+    loaded = []
+
+    def start(name=tiny_vision, folder=models_folder / request.node.callspec.id):
+        library = Library(folder)
+        loaded.append(library.load(library.install(name).id, LoadOptions(backend=backend)))
+        return loaded[-1]
+
+    yield start
+    assert [(each.backend, each.backend_note) for each in loaded] == [(backend, "")] * len(loaded)
+
+
+def test_logits_follow_fp32_with_and_without_a_vision_tower(start, load, tiny_vision, tiny_text):
+    for folder, question in ((tiny_vision, QUESTION), (tiny_text, [user(QUESTION[0].text)])):
+        expected, tokens = follow(load(folder), question, "auto")
+        assert compare(expected, follow(start(folder), question, "auto", tokens)[0])[0].mean() < 0.01
+
+
+def test_rewind_branch_and_score(start):
+    context = start().context()
+    context.load(QUESTION)
+    length, before, tokens = context.length, context.logits(), list(range(40, 200))
+    branch, scores = context.branch(), context.score(tokens)
+    for token in tokens[:-1]:
+        context.accept(token)
+        branch.accept(token)
+    last = context.logits()
+    np.testing.assert_allclose(branch.logits(), last, atol=0.1)
+    assert scores[-1].logprob == pytest.approx(last[tokens[-1]] - np.log(np.exp(last).sum()), abs=0.1)
+    context.rewind(length)
+    np.testing.assert_allclose(context.logits(), before, atol=0.1)
+    assert np.abs(last - before).max() > 1
+
+
+def test_saved_conversation_resumes_and_guides_work_on_it(start):
+    first = start().context("a")
+    answer = ask(first, QUESTION)
+    later, resumed = [*QUESTION, said(answer), user("More")], start().context("a")
+    again = ask(resumed, later, max_tokens=1)
+    assert again.tiles_encoded == 0 and again.reused_tokens >= answer.prompt_tokens
+    for context in (first, resumed):
+        context.load(later)
+    np.testing.assert_allclose(resumed.logits(), first.logits(), atol=0.1)
+    assert ask(resumed, later, JsonSchema({"type": "array", "items": {"type": "boolean"}}), max_tokens=20).result.valid
+    assert ask(resumed, later, Choice(["a", "b"])).result.choice in ("a", "b")
+
+
+def test_real_model(start, real_models, monkeypatch):
+    monkeypatch.setattr("tests.bench.agreement.TOKENS", 24)
+    model, library = start("smolvlm-256m", real_models()), Library(real_models())
+    messages = [user(picture_from_image(landscape((600, 400))), "Describe this image.")]
+    expected, tokens = follow(library.load("smolvlm-256m", LoadOptions(precision="fp32")), messages, "low")
+    assert compare(expected, follow(model, messages, "low", tokens)[0])[0].mean() <= 0.01
+    context = model.context()
+    answer = ask(context, messages, detail="low", max_tokens=24)
+    assert "house" in answer.text.lower()
+    follow_up = ask(context, [*messages, said(answer), user("What colour is the roof?")], detail="low", max_tokens=12)
+    assert "red" in follow_up.text.lower() and follow_up.reused_tokens > answer.prompt_tokens
+    guided = ask(
+        context,
+        [user(*messages[0].media, "What colour is the roof?")],
+        JsonSchema({"enum": ["blue", "red"]}),
+        detail="low",
+    )
+    assert guided.result.value == "red" and 64 < guided.reused_tokens < answer.prompt_tokens

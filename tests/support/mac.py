@@ -1,0 +1,16 @@
+"""Makes the engine take this computer for a Mac, with the evaluator behind the real runner and child process."""
+
+from pathlib import Path
+
+from beholder_engine.backends.choice import System
+from beholder_engine.backends.coreml import process
+from beholder_engine.models import library, trial
+
+
+class PretendMac:
+    def __init__(self, monkeypatch, scratch):
+        self.fault, self.version = scratch / "fault", "15.1"
+        monkeypatch.setenv("STAND_IN_FAULT", str(self.fault))
+        monkeypatch.setattr(process, "PROGRAM", [str(Path(__file__).with_name("stand_in_mac.py"))])
+        monkeypatch.setattr(library, "this_system", lambda: System("Darwin", "arm64", self.version))
+        monkeypatch.setattr(trial, "LEAST_SPEED", 0)  # the evaluator is far slower than any runtime
