@@ -1,30 +1,21 @@
-"""The log file, and the text that a bug report needs. Neither holds a conversation."""
+"""The text that a bug report needs. It holds no message and no key."""
 
-import logging
 import platform
 from importlib.metadata import version
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 import psutil
 
+from beholder.log import log_path
 from beholder.settings import Settings
 from beholder_engine.files import readable_size
-from beholder_engine.folders import data_folder
 
 _PACKAGES = ("beholder", "PySide6-Essentials", "onnxruntime", "numpy", "pillow")
 _LOG_LINES = 60
 
 
-def start_log() -> None:
-    _log_path().parent.mkdir(parents=True, exist_ok=True)
-    handler = RotatingFileHandler(_log_path(), maxBytes=1_000_000, backupCount=1, encoding="utf-8", errors="replace")
-    logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("beholder").setLevel(logging.INFO)
-
-
 def diagnostics(settings: Settings, model: str) -> str:
-    log = _log_path().read_text(encoding="utf-8", errors="replace").splitlines() if _log_path().exists() else []
+    log = log_path().read_text(encoding="utf-8", errors="replace").splitlines() if log_path().exists() else []
     shown = {
         name: value for name, value in vars(settings).items() if name not in ("system_prompt", "geometry", "api_key")
     }
@@ -38,7 +29,3 @@ def diagnostics(settings: Settings, model: str) -> str:
         *log[-_LOG_LINES:],
     ]
     return "\n".join(lines).replace(str(Path.home()), "~")
-
-
-def _log_path() -> Path:
-    return data_folder() / "logs" / "beholder.log"

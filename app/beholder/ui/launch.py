@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
-from beholder.diagnostics import start_log
+from beholder.log import start_log
 from beholder.settings import Settings, load_settings
 from beholder.ui.single_instance import SingleInstance
 from beholder.ui.smoothness import Smoothness

@@ -14,7 +14,8 @@ _FULL_EVERY = 240  # ticks
 def load_for_chat() -> None:
     """Importing a library holds up every thread in bursts, so it is done ahead, while nothing on screen is moving."""
     importlib.import_module("beholder.markup").to_html("```python\npass\n```")
-    importlib.import_module("beholder_engine.media.raster")
+    for module in ("beholder_engine.media.raster", "psutil"):
+        importlib.import_module(module)
 
 
 def load_for_installs() -> None:

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from beholder_engine.errors import BeholderError, ModelError
 from beholder_engine.files import read_record, write_record
 from beholder_engine.models.catalogue import ModelInfo, info_from
@@ -50,6 +48,8 @@ class Shelf:
 
     @contextmanager
     def changing(self, info: ModelInfo) -> Iterator[None]:
+        from filelock import FileLock, Timeout  # slow to import, and listing models needs no lock
+
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.folder / f".{self.home(info.id).name}.lock", timeout=0):

@@ -80,7 +80,7 @@ def test_saved_conversation_resumes_and_guides_work_on_it(start):
 def test_real_model(start, real_models, monkeypatch):
     monkeypatch.setattr("tests.bench.agreement.TOKENS", 24)
     model, library = start("smolvlm-256m", real_models()), Library(real_models())
-    messages = [user(picture_from_image(landscape((600, 400))), "Describe this image.")]
+    messages = [user(picture_from_image(landscape((600, 400))), "Describe the building in this image.")]
     expected, tokens = follow(library.load("smolvlm-256m", LoadOptions(precision="fp32")), messages, "low")
     assert compare(expected, follow(model, messages, "low", tokens)[0])[0].mean() <= 0.01
     context = model.context()

@@ -1,6 +1,5 @@
 """One model: what it is, and what can be done with it now."""
 
-import psutil
 from PySide6.QtWidgets import QFrame
 
 from beholder.ui.controls import Button, IconButton, column, confirm, label, progress_bar, row
@@ -70,6 +69,8 @@ class ModelCard(QFrame):
 
 
 def _facts(info: ModelInfo) -> str:
+    import psutil  # kept out of the launch
+
     able, memory = info.capabilities, psutil.virtual_memory().total
     skills = [
         name for name, has in (("pictures", able.pictures), ("video", able.video), ("guides", able.guided)) if has
