@@ -44,7 +44,7 @@ def open_window() -> MainWindow:
     except (BeholderError, OSError) as error:
         window = MainWindow(Settings(), save_settings=False)
         window.notice.report(error)
-    Smoothness(window)
+    Smoothness(window, window.lanes)
     sys.excepthook = lambda _kind, error, _trace: window.notice.report(error)
     window.show()
     return window

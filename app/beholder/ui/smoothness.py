@@ -2,13 +2,24 @@
 
 import gc
 import importlib
+import os
 import sys
+import threading
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 
+from beholder.ui.lanes import Lanes
+
 _COLLECT_MS = 250
 _FULL_EVERY = 240  # ticks
+
+
+def give_way() -> None:
+    """For a thread that will keep every core busy. The runtime's threads, which it starts, inherit this."""
+    if sys.platform == "linux":  # elsewhere the system favours the window's thread by itself
+        thread = threading.get_native_id()
+        os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + 5)
 
 
 def load_for_chat() -> None:
@@ -25,13 +36,13 @@ def load_for_installs() -> None:
 
 
 class Smoothness(QObject):
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, lanes: Lanes) -> None:
         super().__init__(parent)
         # Painting calls into Python many times a frame, and each call waits this long for a busy background thread.
         sys.setswitchinterval(0.0005)
         # A full collection takes over 100 ms, and on a background thread it could destroy a widget there.
         gc.disable()
-        self._ticks = 0
+        self._lanes, self._ticks = lanes, 0
         timer = QTimer(self, interval=_COLLECT_MS)
         timer.timeout.connect(self._collect)
         timer.start()
@@ -39,7 +50,7 @@ class Smoothness(QObject):
     def _collect(self) -> None:
         self._ticks += 1
         unwatched = QGuiApplication.applicationState() != Qt.ApplicationState.ApplicationActive
-        if unwatched and self._ticks > _FULL_EVERY:
+        if unwatched and self._ticks > _FULL_EVERY and not (self._lanes.engine.busy or self._lanes.installs.busy):
             self._ticks = 0
             gc.collect()
         else:

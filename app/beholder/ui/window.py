@@ -26,7 +26,7 @@ from beholder.ui.notice import Notice
 from beholder.ui.settings.api_switch import ApiSwitch
 from beholder.ui.settings.panel import SettingsPanel
 from beholder.ui.settings.preferences import Preferences
-from beholder.ui.smoothness import load_for_chat, load_for_installs
+from beholder.ui.smoothness import give_way, load_for_chat, load_for_installs
 from beholder.ui.theme import apply_theme
 from beholder_engine.errors import InputError
 from beholder_engine.folders import data_folder
@@ -58,6 +58,7 @@ class MainWindow(QMainWindow):
         self.resize(1120, 780)
         self.restoreGeometry(QByteArray.fromBase64(settings.geometry.encode()))
         self.show_chat()
+        lanes.engine.run(give_way)
         archive.start()
         self.chat.resume()
         keeper.refresh()

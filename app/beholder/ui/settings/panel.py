@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 from beholder.ui.controls import Button, column, label, line_edit, named, row, scrolling
 from beholder.ui.models.manager import ModelManager
 from beholder.ui.settings.preferences import Preferences
-from beholder_engine.backends.choice import BACKENDS
+from beholder_engine.backends.choice import BACKENDS, choose_backend, this_system
 from beholder_engine.folders import data_folder
 
 DETAIL_NAMES = {"auto": "Auto detail", "low": "Low detail", "medium": "Medium detail", "full": "Full detail"}
@@ -80,11 +80,17 @@ class SettingsPanel(QDialog):
         buttons = (Button("Change…", self._pick_folder), Button("Reset", lambda: self._set_folder("")))
         folder = named(QWidget(), "Models folder")
         folder.setLayout(row(self._folder, *buttons))
+        backends = {"auto": "Automatic"} | BACKENDS
+        if choose_backend("auto", this_system()) != "coreml":
+            del backends["coreml"]
         looks = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
         return _form(
             (choice_box(preferences, "appearance", "Appearance", looks), ""),
             (self._number("context_length", "Context length", 512, 262144, 1024, " tokens"), "How much it remembers."),
-            (choice_box(preferences, "backend", "Backend", {"auto": "Automatic"} | BACKENDS), ""),
+            (
+                choice_box(preferences, "backend", "Backend", backends),
+                "If it fails its first check, the processor is used.",
+            ),
             (self._number("threads", "Threads", 0, 256, 1, lowest="Every core"), ""),
             (self._number("cache_gb", "Cache size", 0, 500, 0.5, " GB"), "Pictures and conversations already read."),
             (self._number("unload_minutes", "Unload when idle", 0, 1440, 5, " min", lowest="Never"), ""),
