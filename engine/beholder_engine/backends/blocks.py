@@ -20,7 +20,9 @@ def block_levels(
     levels, scales = np.empty((outputs, blocks, block), np.int8), np.empty((outputs, blocks), scale_type)
     for some in row_groups(weight):
         rows = np.pad(weight[some], ((0, 0), (0, -inputs % block))).reshape(-1, blocks, block)
-        scales[some] = np.maximum(np.abs(rows).max(-1) / 127, max(1e-20, np.finfo(scale_type).smallest_subnormal))
+        scales[some] = np.maximum(
+            np.abs(rows).max(-1) / 127, max(1e-20, float(np.finfo(scale_type).smallest_subnormal))
+        )
         levels[some] = np.rint(rows / scales[some, :, None]).clip(-127, 127)
     return levels, scales
 
