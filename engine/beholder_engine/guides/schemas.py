@@ -72,7 +72,7 @@ def closed(schema: Any) -> Any:
 
 
 def field_notes(schema: Schema) -> list[str]:
-    """A line for each field, with its description."""
+    """A line for each field, with its description. Told an enum's values, a small model just takes the first."""
     lines = [f"- {path}: {note}" if note else f"- {path}" for path, note in _fields(schema, schema, "", ())]
     return list(dict.fromkeys(lines))[:_MOST_DESCRIBED]
 
@@ -87,8 +87,6 @@ def _fields(schema: Any, root: Schema, path: str, followed: tuple[str, ...]) -> 
     for name, field in schema.get("properties", {}).items():
         facts = (_resolve(root, field.get("$ref", "")) | field) if isinstance(field, dict) else {}
         note = " ".join(str(facts.get("description", "")).split())[:_LONGEST_NOTE]
-        if choices := facts.get("enum"):
-            note = f"{note} (one of {', '.join(map(str, choices[:20]))})".lstrip()
         yield path + name, note
         yield from _fields(field, root, f"{path}{name}.", followed)
 

@@ -43,7 +43,7 @@ class Library:
         return list((catalogue() | self._shelf.records()).values())
 
     def active(self) -> ModelInfo | None:
-        """The user's choice, else the default if it is installed, else any that is."""
+        """The user's choice, else the default if it is installed, else the first that was."""
         installed = {info.id: info for info in self.models() if info.installed}
         preferred = (self._shelf.chosen, default_id(), *installed)
         return next((installed[each] for each in preferred if each in installed), None)

@@ -21,8 +21,9 @@ class Shelf:
         self.folder = folder
 
     def records(self) -> dict[str, ModelInfo]:
+        """Oldest first, so that a newly installed model does not take the place of the one in use."""
         found = {}
-        for path in sorted(self.folder.glob("*/model.json")):
+        for path in sorted(self.folder.glob("*/model.json"), key=lambda path: (path.stat().st_mtime_ns, path)):
             try:
                 if record := read_record(path, _FORMAT):
                     info = info_from(record)
