@@ -70,6 +70,7 @@ def real_models():
             if os.environ.get("CI") or "Hugging Face" not in str(error):
                 raise
             pytest.skip(str(error))
+        Library(folder).use(model_id)
         return folder
 
     return install
