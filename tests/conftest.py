@@ -6,7 +6,7 @@ import platformdirs
 import pytest
 from hypothesis import settings
 
-from beholder_engine import Library, LoadOptions, ModelError
+from beholder_engine import Context, Library, LoadOptions, ModelError
 from tests.support import tiny
 from tests.support.drawings import noise
 from tests.support.hub import FakeHub
@@ -19,12 +19,23 @@ settings.load_profile("seeded")
 EXACT = LoadOptions(precision="fp32", threads=1)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "checked: installs end with the real known-answer check")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test has a data folder of its own, under a name that trips careless path handling."""
     folder = tmp_path / "張 Željko"
     monkeypatch.setenv("BEHOLDER_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def waived_check(request, monkeypatch):
+    """Random weights know no answers, so the check that ends an install runs only in tests marked `checked`."""
+    if not request.node.get_closest_marker("checked"):
+        monkeypatch.setattr("beholder_engine.models.builds.first_check", lambda model: "")
 
 
 @pytest.fixture(scope="session")
@@ -110,3 +121,27 @@ def mac(monkeypatch, tmp_path):
     if not find_spec("coremltools"):
         pytest.skip("coremltools has no build for this system")
     return PretendMac(monkeypatch, tmp_path)
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    """Makes the model write the given texts and special tokens, through the real decode loop."""
+    logits = Context.logits
+
+    def replies(*parts):
+        script = []
+
+        def steered(self):
+            vocabulary, found = self._shared.vocabulary, logits(self) if not script else script[0].copy()
+            if not script:
+                marks = vocabulary.specials
+                tokens = (
+                    token for part in parts for token in ([marks[part]] if part in marks else vocabulary.encode(part))
+                )
+                script.extend([found * 0, tokens])
+            found[next(script[1], vocabulary.end_token)] = 1e4
+            return found
+
+        monkeypatch.setattr(Context, "logits", steered)
+
+    return replies

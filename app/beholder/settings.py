@@ -26,6 +26,7 @@ class Settings:
     min_p: float = 0.0
     repetition_penalty: float = 1.0
     max_tokens: int = 1024
+    thinking: bool = False
     system_prompt: str = ""
     context_length: int = 8192
     backend: str = "auto"

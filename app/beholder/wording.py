@@ -1,6 +1,7 @@
 """Numbers as people read them, in the same words in the window and on the command line."""
 
 from beholder_engine.files import readable_size
+from beholder_engine.models.catalogue import ModelInfo
 from beholder_engine.models.progress import InstallProgress
 
 
@@ -15,12 +16,18 @@ def readable_time(seconds: float) -> str:
 
 
 def describe_install(progress: InstallProgress) -> str:
+    if progress.stage == "checking":
+        return "Checking its answers…"
     if progress.stage == "building":
         return f"Tuning for this computer, {progress.done}%"
     text = f"{readable_size(progress.done)} of {readable_size(progress.total)}"
     if left := progress.seconds_left:
         text += f" · {progress.per_second / 1e6:.1f} MB/s · {readable_time(left)} left"
     return text
+
+
+def describe_flaw(info: ModelInfo) -> str:
+    return f"{info.name} failed its check, and may give wrong answers. {info.flaw}" if info.flaw else ""
 
 
 def describe_dropped(turns: int) -> str:

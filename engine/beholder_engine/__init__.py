@@ -40,6 +40,7 @@ __all__ = [  # noqa: F405
     "Progress",
     "Score",
     "Structured",
+    "Thought",
     "TokenScore",
     "View",
     "YesNo",

@@ -7,6 +7,7 @@ from beholder_engine.context.events import Decision as Decision
 from beholder_engine.context.events import Piece as Piece
 from beholder_engine.context.events import Progress as Progress
 from beholder_engine.context.events import Structured as Structured
+from beholder_engine.context.events import Thought as Thought
 from beholder_engine.context.events import TokenScore as TokenScore
 from beholder_engine.context.guiding import Guide as Guide
 from beholder_engine.context.messages import Message as Message

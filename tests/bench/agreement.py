@@ -28,9 +28,9 @@ def conversations(samples):
             yield [Message("user", *read_media(path), question)]
 
 
-def follow(model, messages, detail, tokens=None):
+def follow(model, messages, detail, tokens=None, context=None):
     """The log-probabilities at each step of the given answer, or of the model's own."""
-    context = model.context()
+    context = context or model.context()
     context.load(messages, detail)
     rows, chosen = [], []
     for step in range(len(tokens) if tokens else TOKENS):

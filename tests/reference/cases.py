@@ -1,4 +1,12 @@
-"""The conversations on which Beholder is compared with transformers. A case is a list of (role, parts)."""
+"""The conversations on which Beholder is compared with transformers. A case is a list of (role, parts).
+
+A part is text, a picture, or a list of frames.
+"""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
 
 from tests.support.drawings import landscape, noise
 
@@ -7,22 +15,37 @@ REAL = {
     "smolvlm2-500m": ("HuggingFaceTB/SmolVLM2-500M-Video-Instruct", "4cde9d208e19519c36917aa170fffc7e381aa0ad"),
     "smollm2-135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac"),
 }
+SAVED = Path(__file__).with_name("checkpoints")  # written by `write_checkpoints`
+FAMILIES = ["lfm3_vl", "lfm2_vl", "qwen3_vl", "qwen3_5", "gemma4", "qwen3", "smolvlm"]
+# A clip of three seconds, at a size that needs no resizing: transformers resizes frames with torchvision, not Pillow.
+CLIPS = {"lfm3_vl": (6, (40, 24)), "qwen3_vl": (6, (40, 24)), "qwen3_5": (6, (40, 24)), "gemma4": (3, (120, 84))}
 STEPS = 6  # tokens decoded after the prompt
 KEPT_LOGITS = 2048  # an even spread of the vocabulary, to keep the fixtures small
 
 
 def conversation(name):
-    if name in ("smollm2-135m", "tiny-text"):
+    if name in ("smollm2-135m", "tiny-text", "qwen3"):
         return [("user", ["Name a colour."]), ("assistant", ["Blue."]), ("user", ["And 2 more, naïvely? 好"])]
     if name in REAL:
         return [("user", [landscape(), "Describe this image in detail."])]
+    count, size = CLIPS.get(name, (0, None))
+    clip = [[noise(10 + seed, size) for seed in range(count)]] if count else []
     return [
         ("system", ["Answer in the plainest words."]),
         ("user", [noise(1, (200, 90)), "and", noise(2, (57, 257)), "What are these?"]),
         ("assistant", ["Noise."]),
-        ("user", ["And then this?", noise(3, (64, 64))]),
+        ("user", ["And then this?", noise(3, (64, 64) if name == "tiny-vision" else (13, 21)), *clip]),
     ]
+
+
+def detail(name):
+    return "low" if name == "gemma4" else "full"
 
 
 def thinned(logits):
     return logits[..., :: max(1, logits.shape[-1] // KEPT_LOGITS)]
+
+
+def pixels_digest(patches):
+    """Of values between -1 and 1, as the bytes that they came from."""
+    return hashlib.sha256(np.rint(patches * 127.5 + 127.5).astype(np.uint8).tobytes()).hexdigest()

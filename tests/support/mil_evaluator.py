@@ -3,6 +3,7 @@
 This proves the arithmetic and the shapes. It cannot show that Apple's compiler accepts a package.
 """
 
+import math
 from pathlib import Path
 
 import coremltools as ct
@@ -19,7 +20,10 @@ def half(x):
 
 def window(x, begin, end, stride=None, begin_mask=None, end_mask=None, squeeze_mask=None):
     assert stride is None or (stride == 1).all()
-    assert not any(np.any(mask) for mask in (begin_mask, end_mask, squeeze_mask))
+    if np.any(squeeze_mask):  # one number out of a shape, which the converter takes to guard a gather
+        assert x.ndim == 1
+        return int(begin[0])
+    assert not any(np.any(mask) for mask in (begin_mask, end_mask))
     assert (begin >= 0).all() and (begin < end).all() and (end <= x.shape).all(), "a slice is empty or out of bounds"
     return tuple(map(slice, begin, end))
 
@@ -39,6 +43,8 @@ def attention(query, key, value, attn_mask=0):
 
 
 def gelu(x, mode):
+    if mode == "EXACT":
+        return 0.5 * x * (1 + np.vectorize(math.erf)(x / 2**0.5))
     assert mode == "TANH_APPROXIMATION"
     return 0.5 * x * (1 + np.tanh(np.float32((2 / np.pi) ** 0.5) * (x + np.float32(0.044715) * x * x * x)))
 
@@ -46,10 +52,14 @@ def gelu(x, mode):
 OPERATIONS = {
     "abs": lambda x: np.abs(x),
     "add": lambda x, y: x + y,
+    "clip": lambda x, alpha, beta: np.clip(x, alpha, beta),
     "concat": lambda values, axis, interleave: np.concatenate(values, int(axis)) if not interleave else None,
     "constexpr_blockwise_shift_scale": lambda data, scale: data * np.repeat(scale, data.shape[1] // scale.shape[1], 1),
     "expand_dims": lambda x, axes: np.expand_dims(x, tuple(axes)),
+    "gather": lambda x, indices, axis, batch_dims, validate_indices: np.take(x, indices, int(axis)),
     "gelu": gelu,
+    "greater_equal": lambda x, y: x >= y,
+    "select": lambda cond, a, b: np.where(cond, a, b),
     "identity": lambda x: x,
     "linear": lambda x, weight, bias: x @ weight.T + bias,
     "maximum": lambda x, y: np.maximum(x, y),
@@ -60,11 +70,13 @@ OPERATIONS = {
     "reshape": lambda x, shape: x.reshape(shape),
     "scaled_dot_product_attention": attention,
     "shape": lambda x: np.array(x.shape),
+    "sigmoid": lambda x: 0.5 * (1 + np.tanh(0.5 * x)),
     "silu": lambda x: x * 0.5 * (1 + np.tanh(0.5 * x)),
     "slice_by_index": lambda x, **where: x[window(x, **where)].copy(),
-    "split": lambda x, num_splits, axis: np.split(x, int(num_splits), int(axis)),
+    "split": lambda x, split_sizes, axis: np.split(x, np.cumsum(split_sizes)[:-1], int(axis)),
     "sqrt": lambda x: np.sqrt(x),
     "sub": lambda x, y: x - y,
+    "tanh": lambda x: np.tanh(x),
     "tile": lambda x, reps: np.tile(x, reps),
     "transpose": lambda x, perm: x.transpose(perm),
 }
@@ -101,7 +113,9 @@ class Package:
                 name,
                 array.shape,
             )
-            values[self._function.inputs[name]] = half(array)
+            var = self._function.inputs[name]
+            assert (var.dtype == types.int32) == (array.dtype == np.int32)
+            values[var] = half(array) if var.dtype == types.fp16 else array
         for op in self._steps:
             self._step(op, values, states)
             for var in op.get_flattened_inputs():
@@ -128,6 +142,7 @@ class Package:
         results = OPERATIONS[op.op_type](**arguments)
         for var, result in zip(op.outputs, results if isinstance(results, list) else [results], strict=True):
             assert all(not isinstance(n, int) or n == m for n, m in zip(var.shape, result.shape, strict=True)), op.name
-            assert var.dtype in (types.fp16, types.int32), f"{op.name} is not in half precision"
+            assert var.dtype in (types.fp16, types.int32, types.bool), f"{op.name} is not in half precision"
             values[var] = result = half(result) if var.dtype == types.fp16 else result.astype(np.int32)
-            assert op.op_type == "tile" or np.isfinite(result).all(), f"{op.name} overflowed"  # `tile` is the mask
+            only_moves = op.op_type in ("tile", "slice_by_index")  # as a mask is moved, with its infinities
+            assert only_moves or np.isfinite(result).all(), f"{op.name} overflowed"

@@ -37,6 +37,19 @@ class ReuseMachine(RuleBasedStateMachine):
     def messages(self):
         return self.conversations[self.current]
 
+    def least_reuse(self, prompt, known):
+        """A decoder that carries state may go back to the last end of a turn, or of a picture, within what is known."""
+        if not self.cold._shared.machinery.carries:
+            return known
+        tiles, ends = self.cold._shared.prompter.features.tiles, []
+        for shown in (each for message in self.messages for each in message.media):
+            start = ends[-1] if ends else 0
+            for tile in tiles(shown, "auto"):
+                start = prompt.index(tile.key, start) + tile.rows
+            ends.append(start)
+        turns = [at for at in range(known) if self.cold.is_stop_token(prompt[at])]
+        return max([0, *turns, *(at for at in ends if at <= known)])
+
     def answer(self, cancel_after=None):
         context, cancel = self.model.context(self.current), threading.Event()
         cold = self.cold.context()
@@ -50,7 +63,8 @@ class ReuseMachine(RuleBasedStateMachine):
                 cancel.set()
 
         known = max(shared_length(each, prompt) for each in self.computed)
-        assert answer.reused_tokens == min(known, len(prompt) - 1), "the work is not the least possible"
+        known = min(known, len(prompt) - 1)
+        assert self.least_reuse(prompt, known) <= answer.reused_tokens <= known, "the work is not the least possible"
         new_tiles = [digest for digest in tiles if digest not in self.encoded]
         assert answer.tiles_encoded == len(new_tiles) or cancel.is_set(), "the work is not the least possible"
         self.encoded |= set(new_tiles[: answer.tiles_encoded])
@@ -65,12 +79,13 @@ class ReuseMachine(RuleBasedStateMachine):
 
     @rule(shown=st.lists(pictures, max_size=3), text=words)
     def ask(self, shown, text):
+        shown = shown if self.cold.capabilities.pictures else []
         self.messages.append(user(*shown, text))
         self.answer()
 
     @rule(shown=pictures, text=words, after=st.integers(0, 8))
     def cancel(self, shown, text, after):
-        self.messages.append(user(shown, text))
+        self.messages.append(user(*[shown] * self.cold.capabilities.pictures, text))
         self.answer(cancel_after=after)
 
     def reopen(self, turn):

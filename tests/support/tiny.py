@@ -43,17 +43,19 @@ def write_json(path, value):
     path.write_text(json.dumps(value), encoding="utf-8")
 
 
-def write_tokenizer(folder, template, specials=SPECIALS):
-    """Byte-level BPE with a few merges. Returns each token's id."""
+def write_tokenizer(folder, template, specials=SPECIALS, **names):
+    """Byte-level BPE with a few merges. Returns each token's id. As in Qwen's, the thought marks are not special."""
     printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
     others = [byte for byte in range(256) if byte not in printable]
     alphabet = [chr(byte if byte in printable else 256 + others.index(byte)) for byte in range(256)]
     ids = {token: index for index, token in enumerate([*alphabet, *(m.replace(" ", "") for m in MERGES), *specials])}
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
+    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
     byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
     tokenizer = {
         "version": "1.0",
-        "added_tokens": [{"id": ids[token], "content": token, **flags} for token in specials],
+        "added_tokens": [
+            {"id": ids[token], "content": token, "special": "think>" not in token, **flags} for token in specials
+        ],
         "pre_tokenizer": byte_level,
         "decoder": byte_level,
         "model": {"type": "BPE", "vocab": {t: i for t, i in ids.items() if t not in specials}, "merges": MERGES},
@@ -61,7 +63,7 @@ def write_tokenizer(folder, template, specials=SPECIALS):
     folder.mkdir(parents=True, exist_ok=True)
     write_json(folder / "tokenizer.json", tokenizer)
     named = {"eos_token": specials[1], "pad_token": specials[0], "tokenizer_class": "PreTrainedTokenizerFast"}
-    write_json(folder / "tokenizer_config.json", named)
+    write_json(folder / "tokenizer_config.json", named | names)
     write_json(folder / "generation_config.json", {"eos_token_id": ids[specials[1]]})
     (folder / "chat_template.jinja").write_text(template, encoding="utf-8")
     return ids

@@ -7,21 +7,18 @@ import click
 
 from beholder.cli import shared
 from beholder.guides import GuideSpec
-from beholder_engine.context.events import Answer, Piece, Structured
+from beholder_engine.context.events import Answer, Piece, Structured, Thought
 from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Detail, Options
 from beholder_engine.errors import BeholderError, InputError
 
 
 @click.command()
-@shared.files_option
-@shared.pages_option
-@shared.model_option
-@shared.detail_option
-@shared.backend_option
+@shared.question_options
 @click.option("--temperature", type=float, default=0.0, metavar="T", help="0, the default, takes the likeliest token.")
 @click.option("--seed", type=int, metavar="N", help="Makes sampling repeatable.")
 @click.option("--max-tokens", type=int, default=Options.max_tokens, metavar="N", help="The longest answer.")
+@click.option("--think", is_flag=True, help="Let a model that can think do so first. Its thought goes to stderr.")
 @shared.schema_option
 @click.option("--regex", metavar="R", help="A regular expression that the whole answer must match.")
 @shared.json_option
@@ -35,6 +32,7 @@ def ask(
     temperature: float,
     seed: int | None,
     max_tokens: int,
+    think: bool,
     schema: str | None,
     regex: str | None,
     as_json: bool,
@@ -42,12 +40,18 @@ def ask(
 ) -> None:
     """Ask one question and stream the answer."""
     spec = _guide(schema, regex)
-    options = Options(detail=spec.detail(detail), temperature=temperature, seed=seed, max_tokens=max_tokens)
+    options = Options(
+        detail=spec.detail(detail), temperature=temperature, seed=seed, max_tokens=max_tokens, thinking=think
+    )
     if not prompt.strip() and not files:
         raise InputError("The question is empty.")
     guide, media = spec.build(), spec.framed(shared.read_files(files, pages))
     loaded = shared.ready_model(model, backend, needs_sight=bool(media))
+    thinking = False
     for event in loaded.context(shared.CONVERSATION).ask([Message("user", *media, prompt)], options, guide=guide):
+        if not as_json and (isinstance(event, Thought) or thinking):
+            click.echo(event.text if isinstance(event, Thought) else "\n\n", err=True, nl=False)
+            thinking = isinstance(event, Thought)
         if isinstance(event, Piece) and not as_json:
             click.echo(event.text, nl=False)
         elif isinstance(event, Answer):
@@ -78,5 +82,6 @@ def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:
         "tiles_encoded": answer.tiles_encoded,
         "first_token_s": round(answer.first_token_s, 4),
         "tokens_per_s": round(answer.tokens_per_s, 1),
+        **({"thought": answer.thought} if answer.thought else {}),
         **(asdict(answer.result) if answer.result else {}),
     }

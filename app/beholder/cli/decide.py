@@ -12,11 +12,7 @@ from beholder_engine.context.options import Detail, Options
 
 
 @click.command()
-@shared.files_option
-@shared.pages_option
-@shared.model_option
-@shared.detail_option
-@shared.backend_option
+@shared.question_options
 @shared.options_option
 @shared.json_option
 @click.argument("question")

@@ -8,7 +8,7 @@ from beholder.cli import shared
 from beholder.settings import load_settings
 from beholder_engine.files import readable_size
 
-_LISTED = ("id", "name", "family", "installed", "status", "licence", "download_bytes", "memory_bytes", "tested")
+_LISTED = ("id", "name", "family", "installed", "status", "licence", "download_bytes", "memory_bytes", "tested", "flaw")
 
 
 @click.group()
@@ -35,7 +35,9 @@ def list_models(as_json: bool) -> None:
         sees = "pictures" if info.capabilities.pictures else "text only"
         star = "*" if info == active else " "
         line = f"{star} {info.id:<{width}}  {info.status:<10} {size:>7}  {sees:<9}  {info.licence}"
-        click.echo(line if info.tested else f"{line} (not yet run on its real weights)")
+        click.echo(
+            line + ("" if info.tested else " (not yet run on its real weights)") + " FAILED ITS CHECK" * bool(info.flaw)
+        )
 
 
 @models.command()

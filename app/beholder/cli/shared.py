@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
 from beholder.settings import load_settings
-from beholder.wording import describe_install
+from beholder.wording import describe_flaw, describe_install
 from beholder_engine.context.options import DETAILS
 from beholder_engine.errors import InputError
 from beholder_engine.media.items import Media
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from beholder_engine.models.model import Model
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., object])
 CONVERSATION = "command line"  # so that a second question about the same picture reuses the first one's work
 
 files_option = click.option("-i", "--image", "files", multiple=True, metavar="FILE", help="A picture, PDF or clip.")
@@ -36,6 +37,13 @@ backend_option = click.option("--backend", metavar="NAME", help="By default, the
 schema_option = click.option("--schema", metavar="FILE", help="A JSON Schema that the answer must fit.")
 options_option = click.option("--option", "options", multiple=True, metavar="A", help="One of the possible answers.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def question_options(command: F) -> F:
+    """What to look at, how closely, and with which model."""
+    for option in (backend_option, detail_option, model_option, pages_option, files_option):
+        command = option(command)
+    return command
 
 
 def read_files(files: Sequence[str], pages: str | None) -> list[Media]:
@@ -94,7 +102,10 @@ def install_with_progress(library: Library, info: ModelInfo, options: LoadOption
     if not info.installed:
         click.echo(f"Installing {info.name} (licence: {info.licence}).", err=True)
     try:
-        return library.install(info.id, options, progress=show)
+        installed = library.install(info.id, options, progress=show)
     finally:
         if shown and sys.stderr.isatty():
             click.echo(err=True)
+    if installed.flaw and not info.installed:
+        click.echo(f"{describe_flaw(installed)} It is used only if you name or choose it.", err=True)
+    return installed

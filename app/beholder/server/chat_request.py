@@ -62,6 +62,7 @@ class ChatRequest(BaseModel):
     stop: str | list[str] | None = None
     logprobs: bool | None = None
     top_logprobs: int | None = Field(None, ge=0, le=20)
+    reasoning_effort: str | None = None
     # Accepted only at the values that change nothing, since ignoring them would give a wrong answer quietly.
     n: Literal[1] | None = None
     tools: list[Any] | None = Field(None, max_length=0)
@@ -83,7 +84,7 @@ class ChatRequest(BaseModel):
             found.append(Message("system" if message.role == "developer" else message.role, *parts))
         return found
 
-    def options(self, usual: Detail) -> Options:
+    def options(self, usual: Detail, *, can_think: bool) -> Options:
         """One detail serves the whole conversation: the finest that any picture asks for."""
         asked = {part.image_url.detail for message in self.messages for part in message.parts if part.image_url}
         given = self.model_dump(include={"temperature", "top_p", "top_k", "min_p", "repetition_penalty"})
@@ -93,6 +94,7 @@ class ChatRequest(BaseModel):
             "seed": None if self.seed is None else self.seed % 2**64,
             "stop": tuple(filter(None, [self.stop] if isinstance(self.stop, str) else self.stop or [])),
             "logprobs": (self.top_logprobs or 0) if self.logprobs else None,
+            "thinking": can_think and self.reasoning_effort not in (None, "none", "minimal"),
         }
         return Options(**{name: value for name, value in given.items() if value is not None})
 

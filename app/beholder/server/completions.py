@@ -15,7 +15,7 @@ from starlette.concurrency import run_in_threadpool
 
 from beholder.server.chat_request import ChatRequest
 from beholder.server.service import ApiError, Service
-from beholder_engine import Answer, BeholderError, Message, Model, Piece, Structured, TokenScore
+from beholder_engine import Answer, BeholderError, Message, Model, Piece, Structured, Thought, TokenScore
 from beholder_engine.media.items import digest_of
 
 Json = dict[str, Any]
@@ -57,7 +57,8 @@ def routes(service: Service) -> APIRouter:
 
     @router.post("/chat/completions")
     async def complete(body: ChatRequest, request: Request) -> Response:
-        info, options = await run_in_threadpool(service.model, body.model), body.options(service.detail())
+        info = await run_in_threadpool(service.model, body.model)
+        options = body.options(service.detail(), can_think=info.capabilities.thinking)
         messages, guide = await run_in_threadpool(lambda: (body.conversation(), body.guide()))
 
         def work(model: Model, cancel: threading.Event) -> Generator[object, None, None]:
@@ -87,6 +88,7 @@ def routes(service: Service) -> APIRouter:
             raise ApiError(503, "The request was cancelled.")
         logprobs = [each for event in seen if isinstance(event, _Written) for each in event.logprobs]
         message = {"role": "assistant", "content": answer.text, "refusal": None}
+        message |= {"reasoning_content": answer.thought} if answer.thought else {}
         choice = _choice({"message": message}, logprobs if body.logprobs else None, answer)
         return JSONResponse(head | {"object": "chat.completion", "choices": [choice], "usage": _usage(answer)})
 
@@ -103,6 +105,8 @@ async def _stream(events: AsyncGenerator[object, None], head: Json, body: ChatRe
             async for event in events:
                 if isinstance(event, _Written):
                     yield chunk(_choice({"delta": {"content": event.text}}, event.logprobs if body.logprobs else None))
+                elif isinstance(event, Thought):
+                    yield chunk(_choice({"delta": {"reasoning_content": event.text}}))
                 elif isinstance(event, Answer):
                     yield chunk(_choice({"delta": {}}, None, event))
                     if body.stream_options and body.stream_options.include_usage:
@@ -123,11 +127,13 @@ def _choice(content: Json, logprobs: list[Json] | None = None, answer: Answer | 
 
 
 def _usage(answer: Answer) -> Json:
+    written = answer.completion_tokens + answer.thought_tokens
     return {
         "prompt_tokens": answer.prompt_tokens,
-        "completion_tokens": answer.completion_tokens,
-        "total_tokens": answer.prompt_tokens + answer.completion_tokens,
+        "completion_tokens": written,
+        "total_tokens": answer.prompt_tokens + written,
         "prompt_tokens_details": {"cached_tokens": answer.reused_tokens},
+        "completion_tokens_details": {"reasoning_tokens": answer.thought_tokens},
     }
 
 

@@ -24,6 +24,9 @@ class Backend(Protocol):
     name: str
     version: int  # raised when built files, or the numbers they give, change: builds and caches are then made anew
 
+    def objection(self, architecture: Architecture) -> str:
+        """Why this backend cannot run an architecture, if it cannot."""
+
     def build(self, architecture: Architecture, precision: Precision, folder: Path) -> None: ...
 
     def load(self, architecture: Architecture, folder: Path, threads: int) -> Runtime: ...

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from beholder_engine.backends.backend import Runtime
-from beholder_engine.context.parts import Floats, State
+from beholder_engine.context.parts import Floats, Places, State, TowerInputs
 
 T = TypeVar("T")
 
@@ -24,10 +25,10 @@ class Failover:
     def new_state(self) -> State:
         return _FailoverState(self)
 
-    def encode(self, patches: Floats) -> Floats:
+    def encode(self, inputs: TowerInputs) -> Floats:
         def encode(runtime: Runtime) -> Floats:
             assert runtime.encoder is not None
-            return runtime.encoder.encode(patches)
+            return runtime.encoder.encode(inputs)
 
         return self.attempt(encode)
 
@@ -46,50 +47,76 @@ class Failover:
             return work(self.current)
 
 
+@dataclass(frozen=True)
+class _Given:
+    rows: Floats  # input rows, or without `places` saved positions
+    places: Places | None = None
+
+    def first(self, count: int) -> "_Given":
+        return _Given(self.rows[:count], None if self.places is None else self.places[:count])
+
+
 class _FailoverState:
     """Keeps what it was given, so that another runtime can be brought to the same place."""
 
     def __init__(self, failover: Failover) -> None:
         self._failover, self._runtime = failover, failover.current
         self._state = self._runtime.decoder.new_state()
-        self._given: list[tuple[bool, Floats]] = []  # (whether these are embedding rows or saved positions, them)
+        self._given: list[_Given] = []
+        self._resumed: dict[int, Floats | None] = {}  # the snapshots taken up, by what was given last before
         self.length = 0
 
     @property
     def nbytes(self) -> int:
-        return self._state.nbytes + sum(array.nbytes for _, array in self._given)
+        return self._state.nbytes + sum(each.rows.nbytes for each in self._given)
 
-    def run(self, rows: Floats, logits: int) -> Floats:
-        found = self._do(lambda state: state.run(rows, logits))
-        self._record(True, rows)
+    def run(self, rows: Floats, places: Places, logits: int) -> Floats:
+        found = self._do(lambda state: state.run(rows, places, logits))
+        self._record(_Given(rows, places))
         return found
 
     def write(self, positions: Floats) -> None:
         self._do(lambda state: state.write(positions))
-        self._record(False, positions)
+        self._record(_Given(positions))
 
     def read(self, start: int, end: int) -> Floats:
         return self._do(lambda state: state.read(start, end))
 
     def truncate(self, length: int) -> None:
         while self.length > length:
-            are_rows, array = self._given.pop()
-            self.length -= len(array)
+            last = self._given.pop()
+            self._resumed.pop(len(self._given), None)
+            self.length -= len(last.rows)
             if self.length < length:
-                self._record(are_rows, array[: length - self.length])
+                self._record(last.first(length - self.length))
         self._do(lambda state: state.truncate(length))
 
-    def _record(self, are_rows: bool, array: Floats) -> None:
-        self._given.append((are_rows, array))
-        self.length += len(array)
+    def snapshot(self) -> Floats:
+        return self._do(lambda state: state.snapshot())
+
+    def resume(self, snapshot: Floats | None) -> None:
+        self._resumed[len(self._given) - 1] = snapshot
+        self._do(lambda state: state.resume(snapshot))
+
+    def _record(self, given: _Given) -> None:
+        self._given.append(given)
+        self.length += len(given.rows)
 
     def _do(self, work: Callable[[State], T]) -> T:
         def on(runtime: Runtime) -> T:
             if runtime is not self._runtime:
                 state = runtime.decoder.new_state()
-                for are_rows, array in self._given:
-                    state.run(array, 0) if are_rows else state.write(array)
+                self._replay(state)
                 self._runtime, self._state = runtime, state
             return work(self._state)
 
         return self._failover.attempt(on)
+
+    def _replay(self, state: State) -> None:
+        for index, given in enumerate(self._given):
+            if given.places is None:
+                state.write(given.rows)
+            else:
+                state.run(given.rows, given.places, 0)
+            if index in self._resumed:
+                state.resume(self._resumed[index])

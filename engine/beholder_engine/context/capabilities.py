@@ -9,3 +9,4 @@ class Capabilities:
     video: bool
     guided: bool
     context_length: int
+    thinking: bool = False

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from beholder_engine.context.events import Answer, Piece, Progress, TokenScore
+from beholder_engine.context.events import Event, Progress, TokenScore
 from beholder_engine.context.guiding import Guide
 from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Detail, Options
@@ -34,7 +34,7 @@ class Context:
 
     @property
     def nbytes(self) -> int:
-        return self._tape.state.nbytes
+        return self._tape.nbytes
 
     def ask(
         self,
@@ -43,7 +43,7 @@ class Context:
         *,
         guide: Guide | None = None,
         cancel: threading.Event | None = None,
-    ) -> Iterator[Progress | Piece | Answer]:
+    ) -> Iterator[Event]:
         """Answer the last message. A refusal is raised here; the work happens as the result is iterated."""
         interrupted = threading.Event()
         request = Request(self._transcript, self, options, _either(interrupted, cancel))
@@ -56,10 +56,18 @@ class Context:
         return self._in_flight(guide._answer(request, messages), interrupted)
 
     def prepare(
-        self, messages: Sequence[Message], detail: Detail = "auto", *, cancel: threading.Event | None = None
+        self,
+        messages: Sequence[Message],
+        detail: Detail = "auto",
+        *,
+        thinking: bool = False,
+        cancel: threading.Event | None = None,
     ) -> Iterator[Progress]:
         """Do ahead of time all that comes before the last message's text: the history, and that message's pictures."""
-        prompt, interrupted = self._transcript.prompt(messages, detail, draft=True), threading.Event()
+        prompt, interrupted = (
+            self._transcript.prompt(messages, detail, thinking=thinking, draft=True),
+            threading.Event(),
+        )
         return self._in_flight(self._prepare(prompt, _either(interrupted, cancel)), interrupted)
 
     def load(self, messages: Sequence[Message], detail: Detail = "auto") -> None:

@@ -1,7 +1,7 @@
 """The decode loop: select a token from the logits, then commit it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -25,9 +25,9 @@ class Decoding:
     """One answer being written. Its attributes tell what has happened so far."""
 
     def __init__(
-        self, vocabulary: Vocabulary, options: Options, placeholder: int | None, steering: Steering | None
+        self, vocabulary: Vocabulary, options: Options, banned: Collection[int], steering: Steering | None
     ) -> None:
-        self._options, self._placeholder, self._steering = options, placeholder, steering
+        self._options, self._banned, self._steering = options, list(banned), steering
         self._sample = Sampler(options)
         # Under a grammar, only the grammar says where the answer ends and which blanks belong to it.
         self._stop_tokens = vocabulary.stop_tokens | set(() if steering else options.stop_tokens)
@@ -75,8 +75,7 @@ class Decoding:
                 forced, None
             )  # no logits are asked for between them, so they go through the model together
         logits = context.logits()
-        if self._placeholder is not None:
-            logits[self._placeholder] = -np.inf
+        logits[self._banned] = -np.inf
         if steering:
             steering.restrict(logits)
         token = self._sample(logits, self.tokens)

@@ -1,4 +1,4 @@
-"""What asking yields: any number of `Progress`, then of `Piece`, then one `Answer`."""
+"""What asking yields: any number of `Progress`, then of `Thought`, then of `Piece`, then one `Answer`."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -26,6 +26,13 @@ class Piece:
 
     text: str
     scores: tuple[TokenScore, ...] = ()  # with `Options.logprobs`: of the tokens since the last piece
+
+
+@dataclass(frozen=True)
+class Thought:
+    """With `Options.thinking`: more of what the model thinks before it answers."""
+
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +67,8 @@ class Answer:
     first_token_s: float
     tokens_per_s: float
     result: Structured | Decision | None = None  # with a guide
+    thought: str = ""  # with `Options.thinking`
+    thought_tokens: int = 0  # besides `completion_tokens`
+
+
+Event = Progress | Thought | Piece | Answer

@@ -1,6 +1,7 @@
 """Names tiles by their content, and encodes each one once."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from beholder_engine.context.disk_cache import DiskCache
 from beholder_engine.context.memory_cache import MemoryCache
 from beholder_engine.context.options import Detail
-from beholder_engine.context.parts import Encoder, Floats, Pixels, Processor
+from beholder_engine.context.parts import Floats, Pixels, Processor
 from beholder_engine.media.items import Media
 
 _DIGEST_BYTES = 32
@@ -22,6 +23,7 @@ class Tile:
     media: Media
     detail: Detail
     index: int
+    across: int
 
     @property
     def key(self) -> int:
@@ -30,8 +32,10 @@ class Tile:
 
 
 class Features:
-    def __init__(self, processor: Processor, encoder: Encoder, disk: DiskCache, namespace: bytes) -> None:
-        self._processor, self._encoder, self._disk, self._namespace = processor, encoder, disk, namespace
+    def __init__(
+        self, processor: Processor, encode: Callable[[Pixels], Floats], disk: DiskCache, namespace: bytes
+    ) -> None:
+        self._processor, self._encode, self._disk, self._namespace = processor, encode, disk, namespace
         self._digests = MemoryCache[bytes](_MEGABYTE, len)
         self._pixels = MemoryCache[list[Pixels]](32 * _MEGABYTE, lambda tiles: sum(tile.nbytes for tile in tiles))
         self._rows = MemoryCache[Floats](32 * _MEGABYTE, lambda rows: rows.nbytes)
@@ -44,9 +48,12 @@ class Features:
             digests = b"".join(self._digest(pixels) for pixels in self._cut(media, detail))
             self._disk.put(entry, digests)
         self._digests.put(entry, digests)
+        layout = self._processor.layout(media, detail)
         return [
-            Tile(digests[index * _DIGEST_BYTES : (index + 1) * _DIGEST_BYTES], rows, media, detail, index)
-            for index, rows in enumerate(self._processor.layout(media, detail).rows)
+            Tile(
+                digests[index * _DIGEST_BYTES : (index + 1) * _DIGEST_BYTES], rows, media, detail, index, layout.across
+            )
+            for index, rows in enumerate(layout.rows)
         ]
 
     def entries(self, tile: Tile) -> list[bytes]:
@@ -61,7 +68,7 @@ class Features:
         return rows
 
     def encode(self, tile: Tile) -> Floats:
-        rows = self._encoder.encode(self._processor.patches(self._cut(tile.media, tile.detail)[tile.index]))
+        rows = self._encode(self._cut(tile.media, tile.detail)[tile.index])
         self._rows.put(tile.digest, rows)
         self._disk.put(tile.digest, rows.tobytes())
         return rows

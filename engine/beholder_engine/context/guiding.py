@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from typing import Protocol
 
-from beholder_engine.context.events import Answer, Piece, Progress
+from beholder_engine.context.events import Answer, Event, Progress
 from beholder_engine.context.messages import Message
 from beholder_engine.context.parts import Floats
 from beholder_engine.context.vocabulary import Vocabulary
 
-Events = Generator[Progress | Piece | Answer, None, None]
+Events = Generator[Event, None, None]
 
 
 class Steering(Protocol):
@@ -50,7 +50,7 @@ class Guide(ABC):
     """The shape that an answer must have. Not for subclassing outside Beholder."""
 
     @abstractmethod
-    def _answer(self, means: Means, messages: Sequence[Message]) -> Iterator[Progress | Piece | Answer]:
+    def _answer(self, means: Means, messages: Sequence[Message]) -> Iterator[Event]:
         """Refuse at once, or return the events."""
 
 

@@ -30,11 +30,14 @@ class Options:
     stop: tuple[str, ...] = ()
     logprobs: int | None = None  # report each token's log-probability, and so many of the likeliest beside it
     stop_tokens: tuple[int, ...] = ()  # besides the model's own
+    thinking: bool = False
+    max_thought_tokens: int = 2048  # besides `max_tokens`: a thought that reaches this is closed, and the answer begins
 
     def __post_init__(self) -> None:
         check_detail(self.detail)
         for name, valid, rule in (
             ("max_tokens", self.max_tokens >= 1, "1 or more"),
+            ("max_thought_tokens", self.max_thought_tokens >= 1, "1 or more"),
             ("temperature", 0 <= self.temperature < math.inf, "0 or more"),
             ("top_k", self.top_k >= 0, "0 or more"),
             ("top_p", 0 < self.top_p <= 1, "above 0 and at most 1"),

@@ -10,7 +10,7 @@ from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Detail, check_detail
 from beholder_engine.context.parts import Processor
 from beholder_engine.context.reuse import first_kept_turn, shared_length
-from beholder_engine.context.template import Spellings, Template
+from beholder_engine.context.template import Manner, Template
 from beholder_engine.errors import InputError
 from beholder_engine.media.items import Clip
 
@@ -23,6 +23,7 @@ class Prompt:
     keys: list[int]
     tiles: dict[int, Tile]  # by first position
     dropped_turns: int
+    landmarks: frozenset[int]  # where a later prompt is likely to part from this one: after a picture, at a turn's end
 
 
 @dataclass(frozen=True)
@@ -33,31 +34,36 @@ class Prompter:
     template: Template
     processor: Processor | None
     features: Features | None
+    turn_ends: frozenset[int]  # the tokens that close a message
 
-    def prompt(
-        self, messages: Sequence[Message], detail: Detail, spellings: Spellings, *, draft: bool = False
-    ) -> Prompt:
+    def prompt(self, messages: Sequence[Message], manner: Manner, *, draft: bool = False) -> Prompt:
         """A `draft` prompt stops where the last message's text would begin, since that is still being typed."""
-        self.check(messages, detail)
-        kept, dropped = self._fit(messages, detail, spellings)
-        tokens = self.template.tokens(kept, detail, spellings)
+        self.check(messages, manner.detail)
+        if manner.thinking and not self.capabilities.thinking:
+            raise InputError(f"{self.name} cannot think before it answers. Turn thinking off, or choose another model.")
+        kept, dropped = self._fit(messages, manner)
+        tokens = self.template.tokens(kept, manner)
         if draft:
             one, other = (
-                self.template.tokens([*kept[:-1], Message("user", *kept[-1].media, word)], detail, spellings)
+                self.template.tokens([*kept[:-1], Message("user", *kept[-1].media, word)], manner)
                 for word in ("a", "b")
             )
             tokens = one[: shared_length(one, other)]
         media = [each for message in kept for each in message.media]
-        upcoming = (tile for each in media if self.features for tile in self.features.tiles(each, detail))
+        cuts = [self.features.tiles(each, manner.detail) for each in media if self.features]
+        upcoming = ((tile, tile is cut[-1]) for cut in cuts for tile in cut)
         keys: list[int] = []
-        tiles = {}
+        tiles, landmarks = {}, set()
         for token in tokens:
             if token == self.template.placeholder:
-                tiles[len(keys)] = tile = next(upcoming)
+                tile, is_last = next(upcoming)
+                tiles[len(keys)] = tile
                 keys += [tile.key] * tile.rows
+                landmarks |= {len(keys)} if is_last else set()
             else:
+                landmarks |= {len(keys)} if token in self.turn_ends else set()
                 keys.append(token)
-        return Prompt(keys, tiles, dropped)
+        return Prompt(keys, tiles, dropped, frozenset(landmarks))
 
     def check(self, messages: Sequence[Message], detail: Detail) -> None:
         check_detail(detail)
@@ -71,11 +77,13 @@ class Prompter:
                     f"{media.name}. Choose a model that can."
                 )
 
-    def _fit(self, messages: Sequence[Message], detail: Detail, spellings: Spellings) -> tuple[list[Message], int]:
+    def _fit(self, messages: Sequence[Message], manner: Manner) -> tuple[list[Message], int]:
         def size(some: Sequence[Message]) -> int:
             media = [each for message in some for each in message.media]
-            rows = [rows for each in media if self.processor for rows in self.processor.layout(each, detail).rows]
-            return len(self.template.tokens(some, detail, spellings)) + sum(rows) - len(rows)
+            rows = [
+                rows for each in media if self.processor for rows in self.processor.layout(each, manner.detail).rows
+            ]
+            return len(self.template.tokens(some, manner)) + sum(rows) - len(rows)
 
         room = self.limit - max(_SHORTEST_ANSWER, min(_USUAL_ANSWER, self.limit // 8))
         if size(messages) <= room:

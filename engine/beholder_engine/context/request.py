@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from beholder_engine.context.decode import Decoding, Primitives
 from beholder_engine.context.events import Answer, FinishReason, Progress
@@ -10,6 +11,8 @@ from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Options
 from beholder_engine.context.parts import Floats
 from beholder_engine.context.prompt import Prompt
+from beholder_engine.context.reuse import shared_length
+from beholder_engine.context.thinker import Thinker
 from beholder_engine.context.transcript import Transcript
 
 
@@ -22,19 +25,27 @@ class Request:
         self.vocabulary = transcript.shared.vocabulary
         self.answers_bring_a_space = transcript.shared.prompter.template.answers_bring_a_space
         self._prompt_tokens = self._reused = self._encoded = self._dropped = 0
+        self._thought: Thinker | None = None
 
     def write(self, messages: Sequence[Message], steering: Steering | None) -> Events:
-        return self._write(self._transcript.prompt(messages, self._options.detail), steering)
+        options = self._options
+        return self._write(self._transcript.prompt(messages, options.detail, thinking=options.thinking), steering)
 
     def weigh(self, conversations: Sequence[Sequence[Message]], found: list[Floats]) -> Iterator[Progress | Answer]:
-        return self._weigh([self._transcript.prompt(each, self._options.detail) for each in conversations], found)
+        first, *others = (self._transcript.prompt(each, self._options.detail) for each in conversations)
+        partings = {shared_length(first.keys, each.keys) for each in others}
+        return self._weigh([replace(each, landmarks=each.landmarks | partings) for each in (first, *others)], found)
 
     def _write(self, prompt: Prompt, steering: Steering | None) -> Events:
         prompter = self._transcript.shared.prompter
-        decoding = Decoding(self.vocabulary, self._options, prompter.template.placeholder, steering)
+        decoding = Decoding(self.vocabulary, self._options, prompter.template.never_written, steering)
         try:
             yield from self._prefill(prompt)
-            yield from decoding.run(self._primitives, prompter.limit - len(prompt.keys), self._cancelled)
+            if self._options.thinking and (marks := prompter.template.thinking):
+                self._thought = Thinker(self.vocabulary, self._options, prompter.template.never_written, marks)
+                yield from self._thought.run(self._primitives, prompter.limit - len(prompt.keys), self._cancelled)
+            room = prompter.limit - len(prompt.keys) - (self._thought.count if self._thought else 0)
+            yield from decoding.run(self._primitives, room, self._cancelled)
         finally:
             self._transcript.remember(decoding.stream.text, decoding.tokens)
             self._transcript.save()
@@ -66,6 +77,8 @@ class Request:
         self._encoded += tape.tiles_encoded - before
 
     def _answer(self, reason: FinishReason, decoding: Decoding | None) -> Answer:
+        thought = self._thought
+        first_at = (thought and thought.decoding.first_at) or (decoding and decoding.first_at)
         return Answer(
             text=decoding.stream.text if decoding else "",
             finish_reason=reason,
@@ -74,6 +87,8 @@ class Request:
             completion_tokens=len(decoding.tokens) if decoding else 0,
             tiles_encoded=self._encoded,
             dropped_turns=self._dropped,
-            first_token_s=((decoding and decoding.first_at) or time.perf_counter()) - self._started,
+            first_token_s=(first_at or time.perf_counter()) - self._started,
             tokens_per_s=decoding.tokens_per_s if decoding else 0.0,
+            thought=thought.decoding.stream.text if thought else "",
+            thought_tokens=thought.count if thought else 0,
         )

@@ -5,12 +5,12 @@ A turn therefore writes only the blocks that it adds, and any conversation that 
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from beholder_engine.context.disk_cache import DiskCache
-from beholder_engine.context.parts import State
+from beholder_engine.context.parts import Floats, State
 from beholder_engine.context.reuse import shared_length
 
 _BLOCK = 64
@@ -23,7 +23,7 @@ class SavedStates:
         self._disk, self._namespace = disk, namespace
 
     def restore(self, state: State, keys: Sequence[int]) -> None:
-        """Extend `state`, which holds a prefix of `keys`, with as much of the rest as was saved."""
+        """Extend the caches of `state`, which holds a prefix of `keys`, with as much of the rest as was saved."""
         for start, name in self._blocks(keys):
             end = min(start + _BLOCK, len(keys))
             if end <= state.length:
@@ -46,11 +46,26 @@ class SavedStates:
                     self._disk.release(owner, shorter)
             self._disk.put(name, state.read(blocks[name], blocks[name] + len(_keys(name))).tobytes(), owner)
 
+    def snapshot(self, keys: Sequence[int]) -> Floats | None:
+        """What the decoder carried after these keys."""
+        stored = self._disk.get(self._snapshot_entry(keys))
+        return np.frombuffer(stored, np.float32) if stored else None
+
+    def save_snapshots(self, snapshots: Mapping[int, Floats], keys: Sequence[int], owner: str) -> None:
+        entries = {self._snapshot_entry(keys[:length]): snapshots[length] for length in sorted(snapshots, reverse=True)}
+        present = self._disk.claim(entries, owner) if entries else set()
+        for entry in reversed(entries):
+            if entry not in present:
+                self._disk.put(entry, entries[entry].tobytes(), owner)
+
     def spellings(self, owner: str) -> dict[str, list[int]]:
         return dict(json.loads(self._disk.get(self._spellings_entry(owner)) or b"{}"))
 
     def save_spellings(self, owner: str, spellings: dict[str, list[int]]) -> None:
         self._disk.put(self._spellings_entry(owner), json.dumps(spellings).encode(), owner)
+
+    def _snapshot_entry(self, keys: Sequence[int]) -> bytes:
+        return hashlib.sha256(self._namespace + b"snapshot" + np.array(keys, _KEY_TYPE).tobytes()).digest()
 
     def _spellings_entry(self, owner: str) -> bytes:
         return hashlib.sha256(self._namespace + b"spellings" + owner.encode()).digest()

@@ -3,15 +3,19 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NoReturn
 
 import jinja2
+from jinja2.ext import Extension
+from jinja2.nodes import Node
+from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Detail
-from beholder_engine.context.parts import Processor
+from beholder_engine.context.parts import Processor, Thinking
 from beholder_engine.context.vocabulary import Vocabulary
 from beholder_engine.errors import InputError, ModelError
 
@@ -22,13 +26,37 @@ _BREAK, _ANSWER = "\ufdd0", "\ufdd1"
 Spellings = Mapping[str, Sequence[int]]  # an answer's text -> the tokens it was generated as
 
 
+@dataclass(frozen=True)
+class Manner:
+    """What decides a prompt, besides its messages."""
+
+    detail: Detail
+    spellings: Spellings
+    thinking: bool
+
+
+class _Generation(Extension):
+    """`{% generation %}` marks the answers for training, and does nothing here."""
+
+    tags = {"generation"}  # noqa: RUF012
+
+    def parse(self, parser: Parser) -> list[Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
+
+
 class Template:
     def __init__(
-        self, source: str, named_tokens: Mapping[str, str], vocabulary: Vocabulary, processor: Processor | None
+        self,
+        source: str,
+        named_tokens: Mapping[str, str],
+        vocabulary: Vocabulary,
+        processor: Processor | None,
+        thinking: Thinking | None,
     ) -> None:
-        self._vocabulary, self._processor = vocabulary, processor
+        self._vocabulary, self._processor, self.thinking = vocabulary, processor, thinking
         environment = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _Generation]
         )
         environment.filters["tojson"] = lambda value, **how: json.dumps(value, **{"ensure_ascii": False, **how})
         names = {**named_tokens, "raise_exception": _refuse, "strftime_now": lambda form: datetime.now().strftime(form)}
@@ -41,17 +69,23 @@ class Template:
         self.placeholder = vocabulary.specials.get(processor.placeholder) if processor else None
         if processor and self.placeholder is None:
             raise ModelError(f"This model's tokenizer has no {processor.placeholder} token to stand for a picture.")
+        if thinking and not {thinking.opener, thinking.closer} <= vocabulary.specials.keys():
+            raise ModelError(f"This model's chat template has {thinking.opener}, and its tokenizer has no such token.")
+        marks = [processor.placeholder] if processor else []
+        marks += [thinking.opener, thinking.closer] if thinking else []
+        self.never_written = frozenset(vocabulary.specials[mark] for mark in marks)  # in an answer
         # After "Assistant:" a model writes its own space, where the template writes one for a finished answer.
-        self.answers_bring_a_space = not self._render([Message("user", "?")], {}).endswith(" ")
+        opening = self._markup.split(self._render([Message("user", "?")], {}, thinking=False))[-1]
+        self.answers_bring_a_space = opening != "" and not opening[-1].isspace()
 
-    def tokens(self, messages: Sequence[Message], detail: Detail, spellings: Spellings) -> list[int]:
+    def tokens(self, messages: Sequence[Message], manner: Manner) -> list[int]:
         """The prompt that asks for the next answer, with one placeholder id for each tile."""
         known = {
-            index: spellings[message.text]
+            index: manner.spellings[message.text]
             for index, message in enumerate(messages)
-            if message.role == "assistant" and not message.media and message.text in spellings
+            if message.role == "assistant" and not message.media and message.text in manner.spellings
         }
-        text = self._expand(self._render(messages, known), messages, detail)
+        text = self._expand(self._render(messages, known, thinking=manner.thinking), messages, manner.detail)
         if self.answers_bring_a_space:
             text = re.sub(f" ({_ANSWER}\\d+{_ANSWER})", r"\1", text)
         tokens: list[int] = []
@@ -66,7 +100,7 @@ class Template:
                 tokens.append(self._vocabulary.specials[piece])
         return tokens
 
-    def _render(self, messages: Sequence[Message], known: Mapping[int, object]) -> str:
+    def _render(self, messages: Sequence[Message], known: Mapping[int, object], *, thinking: bool) -> str:
         chat = []
         for index, message in enumerate(messages):
             parts: list[dict[str, str]] = [
@@ -78,15 +112,19 @@ class Template:
             content: Any = parts if self._processor else "".join(part["text"] for part in parts)
             chat.append({"role": message.role, "content": content})
         try:
-            return self._template.render(messages=chat, add_generation_prompt=True)
+            text = self._template.render(messages=chat, add_generation_prompt=True, enable_thinking=thinking)
         except (jinja2.TemplateError, TypeError) as error:
             raise ModelError(f"This model's chat template failed: {error}") from error
+        # Some templates leave it to the model to open a thought, and some open one whatever they are told.
+        if (marks := self.thinking) and text.rstrip().endswith(marks.opener) != thinking:
+            text += marks.opener + marks.after_opener if thinking else marks.closer + marks.after_closer
+        return text
 
     def _expand(self, text: str, messages: Sequence[Message], detail: Detail) -> str:
         if not self._processor:
             return text
         media = [each for message in messages for each in message.media]
-        first, *rest = text.split(self._processor.placeholder)
+        first, *rest = text.split(self._processor.slot)
         if len(rest) != len(media):
             raise InputError(
                 f"This model's chat template made {len(rest)} picture placeholders for {len(media)} pictures, "

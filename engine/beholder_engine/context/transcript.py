@@ -7,6 +7,7 @@ from beholder_engine.context.messages import Message
 from beholder_engine.context.options import Detail
 from beholder_engine.context.prompt import Prompt, Prompter
 from beholder_engine.context.tape import Machinery, Tape
+from beholder_engine.context.template import Manner
 from beholder_engine.context.vocabulary import Vocabulary
 
 _MOST_SPELLINGS = 500
@@ -27,8 +28,10 @@ class Transcript:
         self.tape = Tape(shared.machinery)
         self._spellings = shared.machinery.saved.spellings(conversation) if conversation is not None else {}
 
-    def prompt(self, messages: Sequence[Message], detail: Detail, *, draft: bool = False) -> Prompt:
-        return self.shared.prompter.prompt(messages, detail, self._spellings, draft=draft)
+    def prompt(
+        self, messages: Sequence[Message], detail: Detail, *, thinking: bool = False, draft: bool = False
+    ) -> Prompt:
+        return self.shared.prompter.prompt(messages, Manner(detail, self._spellings, thinking), draft=draft)
 
     def remember(self, text: str, tokens: list[int]) -> None:
         """An answer's text may tokenise otherwise than it was written. Later prompts use the tokens as written."""

@@ -1,7 +1,7 @@
 """Text to tokens and back. Text from people and models never becomes a special token."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -11,14 +11,22 @@ from beholder_engine.errors import ModelError
 
 
 class Vocabulary:
-    def __init__(self, path: Path, size: int, stop_tokens: Iterable[int], end_token: str | None) -> None:
-        """`size` is the decoder's, which may be padded beyond the tokenizer's."""
+    def __init__(
+        self, path: Path, size: int, stop_tokens: Iterable[int], end_token: str | None, marks: Collection[str] = ()
+    ) -> None:
+        """`size` is the decoder's, which may be padded beyond the tokenizer's. `marks` are markup like the special
+        tokens, whether or not the tokenizer says so."""
         try:
             self._tokenizer = Tokenizer.from_file(path).compile()
         except (OSError, ValueError) as error:
             raise ModelError(f"The tokenizer {path} cannot be read: {error}") from error
         self.path, self.size = path, size
-        self.specials = {each.content: token for token, each in self._tokenizer.added_tokens.items() if each.special}
+        added = self._tokenizer.added_tokens.items()
+        self.specials = {each.content: token for token, each in added if each.special or each.content in marks}
+        unmarked = [each.content for _, each in added if each.content in marks and not each.special]
+        self._inside_a_mark = re.compile(
+            "|".join(f"(?<={re.escape(m[0])})(?={re.escape(m[1:])})" for m in unmarked) or "(?!)"
+        )
         self._special_ids = frozenset(self.specials.values())
         stops = [self.specials[end_token]] if end_token and end_token in self.specials else []
         stops += stop_tokens
@@ -31,10 +39,14 @@ class Vocabulary:
     def encode(self, text: str) -> list[int]:
         # Half a surrogate pair, from a console or a clipboard, is not text that the tokenizer takes.
         text = text.encode(errors="replace").decode()
-        return self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        return [
+            token
+            for piece in self._inside_a_mark.split(text)
+            for token in self._tokenizer.encode(piece, add_special_tokens=False, encode_special_tokens=True).ids
+        ]
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return self._tokenizer.decode(tokens, skip_special_tokens=True)
+        return self._tokenizer.decode([token for token in tokens if token not in self._special_ids])
 
     def stream(self) -> DecodeStream:
         """Decodes a token at a time, holding back the bytes of an unfinished character."""

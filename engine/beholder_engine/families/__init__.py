@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from beholder_engine.errors import InputError
-from beholder_engine.families import llama, smolvlm
+from beholder_engine.families import gemma4, lfm2_vl, lfm3_vl, llama, qwen3, qwen3_5, qwen3_vl, smolvlm
 from beholder_engine.families.architecture import Architecture
 from beholder_engine.families.checkpoint import Checkpoint
 
@@ -13,6 +13,13 @@ _FAMILIES: dict[str, Callable[[Checkpoint], Architecture]] = {
     "idefics3": smolvlm.describe,
     "smolvlm": smolvlm.describe,
     "llama": llama.describe,
+    "lfm2_vl": lfm2_vl.describe,
+    "lfm2-vl": lfm2_vl.describe,
+    "lfm3_vl": lfm3_vl.describe,
+    "qwen3": qwen3.describe,
+    "qwen3_vl": qwen3_vl.describe,
+    "qwen3_5": qwen3_5.describe,
+    "gemma4": gemma4.describe,
 }
 
 

@@ -15,7 +15,6 @@ from safetensors import SafetensorError, safe_open
 
 from beholder_engine.context.parts import Floats
 from beholder_engine.errors import InputError, ModelError
-from beholder_engine.families.builder import Linear
 
 # safetensors holds the GIL while it copies, so large tensors are read a few megabytes at a time.
 _VALUES_PER_READ = 1 << 20
@@ -27,6 +26,7 @@ class Checkpoint:
         self.folder = folder
         self._on_read = on_read
         self._read: set[str] = set()
+        self._tables: dict[str, Any] = {}
         if not (folder / "config.json").is_file():
             raise InputError(f"{folder} is not a model folder: it has no config.json.")
         self.config = self.settings("config.json")
@@ -70,7 +70,8 @@ class Checkpoint:
 
     @property
     def stop_tokens(self) -> list[int]:
-        found = self.settings("generation_config.json").get("eos_token_id", self.config.get("eos_token_id"))
+        places = (self.settings("generation_config.json"), self.config, self.config.get("text_config", {}))
+        found = next((each["eos_token_id"] for each in places if each.get("eos_token_id") is not None), None)
         return [found] if isinstance(found, int) else list(found or [])
 
     @property
@@ -84,34 +85,42 @@ class Checkpoint:
         stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
-    def tensor(self, name: str, *shape: int) -> Floats:
+    def tensor(self, name: str, *shape: int, rows: range | None = None) -> Floats:
+        """The whole of a tensor, or some of its `rows`."""
+        if self._on_read:
+            self._on_read(len(self._read) / len(self._index))
+        path = self.expect(name, *shape)
+        # Opened for each tensor, so that the pages already read do not stay in this process's memory.
+        with safe_open(path, "np") as file:
+            if not shape:
+                return np.asarray(file.get_tensor(name), np.float32)
+            rows = rows or range(shape[0])
+            values, stored = np.empty((len(rows), *shape[1:]), np.float32), file.get_slice(name)
+            step = max(1, _VALUES_PER_READ * len(values) // values.size)
+            for start in range(0, len(values), step):
+                values[start : start + step] = stored[rows[start] : min(rows[start] + step, rows.stop)]
+        return values
+
+    def expect(self, name: str, *shape: int) -> Path:
+        """Check a tensor that is read later, while the model runs. Returns its file."""
         path, found = self._locate(name)
         if found != shape:
             raise ModelError(f"The tensor {name} should have shape {shape}, going by config.json, but has {found}.")
-        if self._on_read:
-            self._on_read(len(self._read) / len(self._index))
         self._read.add(name)
-        values = np.empty(shape, np.float32)
-        step = max(1, _VALUES_PER_READ * len(values) // values.size)
-        # Opened for each tensor, so that the pages already read do not stay in this process's memory.
-        with safe_open(path, "np") as file:
-            stored = file.get_slice(name)
-            for start in range(0, len(values), step):
-                values[start : start + step] = stored[start : min(start + step, len(values))]
-        return values
+        return path
 
-    def linear(self, name: str, outputs: int, inputs: int, *, bias: bool = False) -> Linear:
-        weight = self.tensor(f"{name}.weight", outputs, inputs)
-        return Linear(weight, self.tensor(f"{name}.bias", outputs) if bias else None)
+    def look_up(self, name: str, rows: Iterable[int]) -> Floats:
+        """Rows straight from the file, so that only those in use take memory."""
+        if name not in self._tables:
+            self._tables[name] = safe_open(self._locate(name)[0], "np").get_slice(name)
+        return np.concatenate([self._tables[name][row : row + 1] for row in rows]).astype(np.float32)
 
-    def table(self, name: str) -> Callable[[Iterable[int]], Floats]:
-        """Look rows up straight from the file, so that only the rows in use take memory."""
-        stored = safe_open(self._locate(name)[0], "np").get_slice(name)
-        return lambda rows: np.concatenate([stored[row : row + 1] for row in rows]).astype(np.float32)
+    def has(self, part: str) -> bool:
+        return bool(self._under(part))
 
-    def skip(self, name: str) -> None:
-        """Declare a tensor that a build leaves out on purpose."""
-        self._read.add(name)
+    def skip(self, part: str) -> None:
+        """Declare a part of the network, if it is there, that transformers too leaves out of an answer."""
+        self._read.update(self._under(part))
 
     def require_all_read(self) -> None:
         if unread := sorted(self._index.keys() - self._read):
@@ -119,6 +128,9 @@ class Checkpoint:
                 f"This checkpoint has {len(unread)} tensors that its architecture does not use, such as {unread[0]}. "
                 "Its answers would be wrong without them."
             )
+
+    def _under(self, part: str) -> list[str]:
+        return [name for name in self._index if name.startswith(f"{part}.")]
 
     def _locate(self, name: str) -> tuple[Path, tuple[int, ...]]:
         if name not in self._index:

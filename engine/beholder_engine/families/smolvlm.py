@@ -1,6 +1,7 @@
 """SmolVLM and SmolVLM2 (Idefics3): square tiles through a SigLIP tower, into a Llama decoder."""
 
 import math
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -8,12 +9,15 @@ import numpy as np
 from PIL import Image
 
 from beholder_engine.context.options import Detail
-from beholder_engine.context.parts import Floats, Layout, Pixels
-from beholder_engine.errors import InputError
+from beholder_engine.context.parts import Layout, Pixels, TowerInputs
 from beholder_engine.families.architecture import Architecture
 from beholder_engine.families.builder import Builder, Linear
 from beholder_engine.families.checkpoint import Checkpoint
+from beholder_engine.families.layers import activation
 from beholder_engine.families.llama import Llama
+from beholder_engine.families.pixels import Patches, frame_times, picture_settings, tiled
+from beholder_engine.families.siglip import siglip_layers
+from beholder_engine.families.weights import Part
 from beholder_engine.media.items import Clip, Media
 
 T = TypeVar("T")
@@ -29,79 +33,64 @@ _VISION_DEFAULTS: dict[str, Any] = {
     "hidden_act": "gelu_pytorch_tanh",
     "layer_norm_eps": 1e-6,
 }
+_PICTURE_DEFAULTS = {"do_image_splitting": True, "resample": 1, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
 _FENCE, _WHOLE = "<fake_token_around_image>", "<global-img>"
-_MOST_FRAMES: dict[Detail, int] = {"low": 4, "auto": 8, "medium": 16, "full": 64}
-_FEWEST_FRAMES = 3
 _AUTO_TILES, _AUTO_ZOOM = 4, 1.75
+_WIDEST_MEASURED_TOWER = 768  # that of the 256M and 500M models
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
-    decoder = Llama(checkpoint, checkpoint.config["text_config"], "model.text_model")
-    tower = Tower(checkpoint, decoder.width)
-    return Architecture("smolvlm", checkpoint, decoder, tower, Tiler(checkpoint, tower))
+    decoder = Llama(Part(checkpoint, "model.text_model"), checkpoint.config["text_config"])
+    settings = picture_settings(checkpoint, _PICTURE_DEFAULTS)
+    tower = Tower(checkpoint, settings, decoder.width)
+    return Architecture("smolvlm", checkpoint, decoder, tower, Tiler(settings, tower))
 
 
 class Tower:
-    def __init__(self, checkpoint: Checkpoint, decoder_width: int) -> None:
-        self._checkpoint, self._decoder_width = checkpoint, decoder_width
+    def __init__(self, checkpoint: Checkpoint, settings: Mapping[str, Any], width: int) -> None:
+        self._part, self.width = Part(checkpoint, "model"), width
         self._config = config = _VISION_DEFAULTS | checkpoint.config["vision_config"]
-        if config["hidden_act"] != "gelu_pytorch_tanh":
-            raise InputError(f"This model's vision tower uses {config['hidden_act']!r}, which Beholder cannot run.")
-        self._width: int = config["hidden_size"]
-        self._merge: int = checkpoint.config.get("scale_factor", 2)
+        activation(config, "hidden_act")
+        self._patches = Patches(settings, config["patch_size"], checkpoint.config.get("scale_factor", 2))
         self.tile: int = config["image_size"]
-        self.patch: int = config["patch_size"]
-        self.side = self.tile // self.patch
-        self.rows = (self.side // self._merge) ** 2
-        self.patches = (self.side**2, 3 * self.patch**2)
+        self._side = self.tile // self._patches.edge
+        self.merge = self._patches.merge**2
+        self.rows = (self._side**2 // self.merge, self._side**2 // self.merge)
+        self.inputs: Mapping[str, int] = {"patches": 3 * self._patches.edge**2}
+        self.hardy: bool = config["hidden_size"] <= _WIDEST_MEASURED_TOWER
 
-    def build(self, net: Builder[T], patches: T) -> T:
-        tensor, width, name = self._checkpoint.tensor, self._width, "model.vision_model"
+    def prepare(self, pixels: Pixels) -> TowerInputs:
+        return {"patches": self._patches.values(pixels)}
+
+    def build(self, net: Builder[T], inputs: Mapping[str, T]) -> T:
+        part, hidden, side = self._part / "vision_model", self._config["hidden_size"], self._side
         # A convolution whose stride is its size is a linear layer over unfolded patches.
-        kernel = tensor(f"{name}.embeddings.patch_embedding.weight", width, 3, self.patch, self.patch)
-        embed = Linear(kernel.reshape(width, -1), tensor(f"{name}.embeddings.patch_embedding.bias", width))
-        positions = tensor(f"{name}.embeddings.position_embedding.weight", self.side**2, width)
-        x = net.add(net.linear(patches, embed, exact=True), net.constant(positions))
-        for index in range(self._config["num_hidden_layers"]):
-            x = self._layer(net, x, f"{name}.encoder.layers.{index}")
-        x = net.merge_patches(self._norm(net, x, f"{name}.post_layernorm"), self.side, self._merge)
-        projection = "model.connector.modality_projection.proj"
-        return net.linear(x, self._checkpoint.linear(projection, self._decoder_width, width * self._merge**2))
-
-    def _layer(self, net: Builder[T], x: T, name: str) -> T:
-        read, width, inner = self._checkpoint.linear, self._width, self._config["intermediate_size"]
-        q, k, v, out = (read(f"{name}.self_attn.{n}_proj", width, width, bias=True) for n in ("q", "k", "v", "out"))
-        y = net.attention(self._norm(net, x, f"{name}.layer_norm1"), q, k, v, self._config["num_attention_heads"])
-        x = net.add(x, net.linear(y, out))
-        up, down = read(f"{name}.mlp.fc1", inner, width, bias=True), read(f"{name}.mlp.fc2", width, inner, bias=True)
-        return net.add(x, net.gelu_mlp(self._norm(net, x, f"{name}.layer_norm2"), up, down))
-
-    def _norm(self, net: Builder[T], x: T, name: str) -> T:
-        scale, bias = (self._checkpoint.tensor(f"{name}.{part}", self._width) for part in ("weight", "bias"))
-        return net.layer_norm(x, scale, bias, self._config["layer_norm_eps"])
+        embedding, edge = part / "embeddings.patch_embedding", self._patches.edge
+        kernel = embedding.weight(hidden, 3, edge, edge).transpose(0, 2, 3, 1).reshape(hidden, -1)
+        x = net.linear(inputs["patches"], Linear(kernel, embedding.bias(hidden)), exact=True)
+        positions = (part / "embeddings.position_embedding").weight(side**2, hidden)
+        x = net.add(x, net.constant(positions[self._patches.places(side, side) @ (side, 1)]))
+        merged = hidden * self.merge
+        x = net.regroup(siglip_layers(net, x, part, self._config), merged)
+        return net.linear(x, (self._part / "connector.modality_projection.proj").linear(self.width, merged))
 
 
 class Tiler:
     """Stretches a picture over a grid of tiles, and adds one tile of the whole."""
 
-    placeholder = "<image>"
+    placeholder = slot = "<image>"
+    takes_clips = True
 
-    def __init__(self, checkpoint: Checkpoint, tower: Tower) -> None:
-        config = checkpoint.settings("processor_config.json").get("image_processor")
-        config = config or checkpoint.settings("preprocessor_config.json")
+    def __init__(self, settings: Mapping[str, Any], tower: Tower) -> None:
         self._tower = tower
-        self._full_edge: int = config["size"]["longest_edge"] if config.get("do_image_splitting", True) else tower.tile
-        self._resample = Image.Resampling(config.get("resample", Image.Resampling.LANCZOS))
-        mean, std = (np.array(config.get(name, [0.5] * 3), np.float32) for name in ("image_mean", "image_std"))
-        levels = (np.arange(256) * config.get("rescale_factor", 1 / 255)).astype(np.float32)
-        self._levels = (levels - mean[:, None]) / std[:, None]  # (channel, byte) -> the tower's input value
-        self.settings = repr((tower.tile, self._full_edge, int(self._resample), self._levels[:, ::255].tolist()))
+        self._full_edge: int = settings["size"]["longest_edge"] if settings["do_image_splitting"] else tower.tile
+        self._resample = Image.Resampling(settings["resample"])
 
     def layout(self, media: Media, detail: Detail) -> Layout:
-        tile, rows = self._tower.tile, self._tower.rows
+        tile, rows = self._tower.tile, self._tower.rows[0]
         whole = f"{_FENCE}{_WHOLE}{self.placeholder}{_FENCE}"
         if isinstance(media, Clip):
-            times = _frame_times(media, detail)
+            times = frame_times(media, detail)
             text = f"You are provided the following series of {_in_words(len(times))} frames "
             text += f"from a {timedelta(seconds=int(media.seconds))} [H:MM:SS] video.\n"
             text += "".join(f"\nFrame from {int(time // 60):02}:{int(time % 60):02}:{whole}" for time in times)
@@ -118,20 +107,11 @@ class Tiler:
     def cut(self, media: Media, detail: Detail) -> list[Pixels]:
         tile = self._tower.tile
         if isinstance(media, Clip):
-            frames = media.frames(_frame_times(media, detail))
+            frames = media.frames(frame_times(media, detail))
             return [np.asarray(self._stretched(frame, "low", (tile, tile))) for frame in frames]
-        width, height = size = self.layout(media, detail).size
-        image = self._stretched(media.image(), detail, size)
-        pixels = np.asarray(image)
-        tiles = [pixels[y : y + tile, x : x + tile] for y in range(0, height, tile) for x in range(0, width, tile)]
+        image = self._stretched(media.image(), detail, self.layout(media, detail).size)
+        tiles = tiled(np.asarray(image), tile)
         return tiles if len(tiles) == 1 else [*tiles, np.asarray(image.resize((tile, tile), self._resample))]
-
-    def patches(self, pixels: Pixels) -> Floats:
-        side, patch = self._tower.side, self._tower.patch
-        planes = np.stack(
-            [self._levels[channel][pixels[: side * patch, : side * patch, channel]] for channel in range(3)]
-        )
-        return planes.reshape(3, side, patch, side, patch).transpose(1, 3, 0, 2, 4).reshape(self._tower.patches)
 
     def _stretched(self, image: Image.Image, detail: Detail, size: tuple[int, int]) -> Image.Image:
         # Two resizes, as the reference does: one gives other pixel values.
@@ -157,12 +137,6 @@ def _scaled(size: tuple[int, int], edge: int) -> tuple[int, int]:
     short = int(edge / ratio if ratio >= 1 else edge * ratio)
     short = max(1, short + short % 2)
     return (edge, short) if ratio >= 1 else (short, edge)
-
-
-def _frame_times(clip: Clip, detail: Detail) -> list[float]:
-    """A frame a second, up to a limit, each from the middle of its share: clips often open on black."""
-    count = min(max(round(clip.seconds), _FEWEST_FRAMES), _MOST_FRAMES[detail])
-    return [clip.seconds * (index + 0.5) / count for index in range(count)]
 
 
 def _in_words(count: int) -> str:

@@ -12,7 +12,7 @@ import jsonschema
 import referencing
 from llguidance import LLMatcher, regex_to_lark
 
-from beholder_engine.context.events import Answer, Piece, Progress, Structured
+from beholder_engine.context.events import Answer, Event, Structured
 from beholder_engine.context.guiding import Guide, Means, reworded
 from beholder_engine.context.messages import Message
 from beholder_engine.errors import InputError
@@ -31,7 +31,7 @@ class _Grammar(Guide):
     def _read(self, text: str) -> Any:
         """The value, checked by other means than the grammar. Raises ValueError with the reason."""
 
-    def _answer(self, means: Means, messages: Sequence[Message]) -> Iterator[Progress | Piece | Answer]:
+    def _answer(self, means: Means, messages: Sequence[Message]) -> Iterator[Event]:
         is_json = isinstance(self, JsonSchema)
         steering = GrammarSteering(means.vocabulary, self._grammar, " " * means.answers_bring_a_space, is_json=is_json)
         events = means.write(reworded(messages, f"{messages[-1].text}\n{self._instructions()}".strip()), steering)

@@ -51,6 +51,8 @@ def load_accelerated(fast: Build, plain: Build, system: System, options: LoadOpt
     verdict = Verdict(fast, system)
     record, runtime = verdict.read(), None
     backup = cache(lambda: plain.runtime(options))
+    if objection := fast.objection():
+        record = verdict.write(objection)
     if not record or not record["note"]:
         try:
             fast.ensure(lambda _: None)

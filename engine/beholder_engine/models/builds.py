@@ -2,7 +2,9 @@
 
 import hashlib
 import shutil
+import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import psutil
 from filelock import FileLock
 
 from beholder_engine.backends.backend import Backend, Precision, Runtime
+from beholder_engine.backends.choice import BACKENDS
 from beholder_engine.context.disk_cache import DiskCache
 from beholder_engine.context.features import Features
 from beholder_engine.context.prompt import Prompter
@@ -18,10 +21,11 @@ from beholder_engine.context.tape import Machinery
 from beholder_engine.context.template import Template
 from beholder_engine.context.transcript import Shared
 from beholder_engine.context.vocabulary import Vocabulary
-from beholder_engine.errors import ModelError
+from beholder_engine.errors import InputError, ModelError
 from beholder_engine.families import describe
 from beholder_engine.families.checkpoint import Checkpoint
 from beholder_engine.models.catalogue import ModelInfo
+from beholder_engine.models.first_check import first_check
 from beholder_engine.models.load_options import LoadOptions
 from beholder_engine.models.model import Model
 
@@ -38,9 +42,14 @@ class Build:
         revision = info.revision or Checkpoint(source).fingerprint
         self.folder = builds / f"{self._kind}-{backend.version}-{revision[:12]}"
 
+    def objection(self) -> str:
+        return self.backend.objection(describe(Checkpoint(self._source)))
+
     def ensure(self, on_share: Callable[[float], None]) -> None:
         if self.folder.is_dir():
             return
+        if objection := self.objection():
+            raise InputError(f"{BACKENDS[self.backend.name]} cannot run {self._info.name}: {objection}.")
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder.parent / "building.lock"):
             if self.folder.is_dir():
@@ -56,6 +65,16 @@ class Build:
                 partial.rename(self.folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
+
+    def checked(self, options: LoadOptions) -> ModelInfo:
+        """The model's facts as its own files give them, with any flaw that the first check finds."""
+        with tempfile.TemporaryDirectory() as scratch:
+            model = self.model(self.runtime(options), LoadOptions(), DiskCache(Path(scratch), 0))
+            try:
+                flaw = first_check(model)
+            except InputError as error:
+                flaw = str(error)
+        return replace(self._info, capabilities=model.capabilities, flaw=flaw)
 
     def runtime(self, options: LoadOptions) -> Runtime:
         try:
@@ -76,19 +95,28 @@ class Build:
             architecture.decoder.vocabulary,
             checkpoint.stop_tokens,
             named.get("eos_token"),
+            (marks.opener, marks.closer) if (marks := architecture.thought_marks) else (),
         )
-        template = Template(checkpoint.chat_template, named, vocabulary, processor)
-        facts = (self._info.id, self.folder.name, processor and processor.settings, _PIXELS_VERSION, version("pillow"))
+        template = Template(checkpoint.chat_template, named, vocabulary, processor, architecture.thinking)
+        facts = (self._info.id, self.folder.name, _PIXELS_VERSION, version("pillow"))
         namespace = hashlib.sha256(repr(facts).encode()).digest()
-        features = Features(processor, runtime.encoder, disk, namespace) if processor and runtime.encoder else None
+        decoder, vision, encoder, features = architecture.decoder, architecture.vision, runtime.encoder, None
+        if processor and vision and encoder:
+            features = Features(processor, lambda pixels: encoder.encode(vision.prepare(pixels)), disk, namespace)
         limit = min(
             options.context_length, capabilities.context_length, runtime.longest_context or options.context_length
         )
-        embed = checkpoint.table(architecture.decoder.embedding)
         shared = Shared(
             vocabulary,
-            Prompter(self._info.name, capabilities, limit, template, processor, features),
-            Machinery(runtime.decoder, embed, features, SavedStates(disk, namespace)),
+            Prompter(self._info.name, capabilities, limit, template, processor, features, vocabulary.stop_tokens),
+            Machinery(
+                runtime.decoder,
+                decoder.embed,
+                decoder.width,
+                bool(decoder.carriers),
+                features,
+                SavedStates(disk, namespace),
+            ),
         )
         return Model(self._info.id, self.backend.name, shared, options.warm_bytes)
 

@@ -22,7 +22,7 @@ class ModelInfo:
     family: str
     licence: str
     capabilities: Capabilities
-    parameters: int
+    parameters: int  # in the catalogue, those that are held in memory
     download_bytes: int = 0
     summary: str = ""
     repository: str | None = None  # on Hugging Face
@@ -31,6 +31,7 @@ class ModelInfo:
     checksums: dict[str, str] = field(default_factory=dict)
     tested: bool = False  # whether Beholder has been run on these very weights
     status: Status = "available"
+    flaw: str = ""  # what it got wrong in the check that ends an install
 
     @property
     def installed(self) -> bool:

@@ -70,7 +70,9 @@ class Hub:
                     files.append(RemoteFile(name, url, found.size, found.etag))
         if not any(file.is_weights for file in files):
             raise InputError(f"{repository} has no model.safetensors. Beholder reads weights in that format only.")
-        return Listing(revision, str(getattr(info.card_data, "license", None) or "not stated"), files)
+        # A licence of the publisher's own is listed as "other", and named beside that.
+        licence = getattr(info.card_data, "license_name", None) or getattr(info.card_data, "license", None)
+        return Listing(revision, str(licence or "not stated"), files)
 
     def fetch(self, file: RemoteFile, folder: Path, on_bytes: Callable[[int], None]) -> None:
         """The file gets its name only once it is whole and verified. `on_bytes` may raise to stop."""

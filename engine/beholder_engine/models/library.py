@@ -43,9 +43,10 @@ class Library:
         return list((catalogue() | self._shelf.records()).values())
 
     def active(self) -> ModelInfo | None:
-        """The user's choice, else the default if it is installed, else the first that was."""
-        installed = {info.id: info for info in self.models() if info.installed}
-        preferred = (self._shelf.chosen, default_id(), *installed)
+        """The user's choice, else the default if it is installed, else the first that was and has no `flaw`."""
+        chosen = self._shelf.chosen
+        installed = {each.id: each for each in self.models() if each.installed and (each.id == chosen or not each.flaw)}
+        preferred = (chosen, default_id(), *installed)
         return next((installed[each] for each in preferred if each in installed), None)
 
     def find(self, name: Name) -> ModelInfo:
@@ -68,7 +69,7 @@ class Library:
         progress: Callable[[InstallProgress], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> ModelInfo:
-        """Download what is missing and build it. Stopped at any point, it goes on from there the next time."""
+        """Download what is missing, build it and check it. Stopped at any point, it goes on from there."""
         backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
         info, report = self.find(name), Reporter(progress, cancel)
         try:
@@ -79,8 +80,10 @@ class Library:
                         from beholder_engine.models.sources import download
 
                         info = download(self._hub(), info, self._shelf.checkpoint(info), report)
-                    self._build(info, "onnx", options).ensure(report.building)
-                    self._shelf.write(info := replace(info, status="installed"))
+                    build = self._build(info, "onnx", options)
+                    build.ensure(report.building)
+                    report("checking", 0, 100)
+                    self._shelf.write(info := replace(build.checked(options), status="installed"))
             # ONNX Runtime is what every other backend is checked against and falls back on.
             self._build(info, "onnx", options).ensure(report.building)
             if options.backend != "auto":  # otherwise the first load builds it, and falls back if that fails
@@ -94,7 +97,12 @@ class Library:
         backend = runnable_backend(options)
         info = self.active() if name is None else self._installed(name)
         if info is None:
-            raise InputError("No model is installed yet.")
+            flawed = next((each for each in self.models() if each.installed), None)
+            raise InputError(
+                f"{flawed.name} failed its check, so it is used only if it is chosen."
+                if flawed
+                else "No model is installed yet."
+            )
         self.install(info.id, replace(options, backend="onnx"))
         plain, disk = self._build(info, "onnx", options), DiskCache(self._cache, options.cache_bytes)
         if backend == "onnx" or (backend == "gpu" and not info.capabilities.pictures):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from beholder_engine.errors import Cancelled
 
-Stage = Literal["downloading", "building"]
+Stage = Literal["downloading", "building", "checking"]
 _INTERVAL = 0.1
 _FEWEST_SAMPLES, _RATE_SAMPLES = 10, 50
 

@@ -10,6 +10,7 @@ from beholder.cli.main import main
 from beholder.settings import Settings, save_settings
 from beholder_engine import Library
 from beholder_engine.models.hub import Hub
+from tests.reference.cases import SAVED
 from tests.support.drawings import document, video
 
 SCHEMA = {"type": "object", "properties": {"file": {"type": "boolean"}, "größe": {"enum": [-1, 2]}}}
@@ -136,3 +137,18 @@ def test_self_test_passes_a_real_model_and_leaves_history_alone(real_models, hom
     finished = self_test()
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert [path.name for path in home.iterdir()] == ["settings.json"]
+
+
+def test_a_thought_goes_to_standard_error(run, replies):
+    replies("Hm.", "</think>", "So.")
+    printed = run("ask", "--model", SAVED / "qwen3", "--think", "Why?")
+    assert printed.out == "So.\n" and printed.err.endswith("Hm.\n\n")
+    assert "cannot think" in run("ask", "--think", "Why?", status=2).err
+
+
+@pytest.mark.checked
+def test_a_failed_check_is_said_and_listed(run, tiny_text):
+    assert "failed its check" in run("models", "install", tiny_text).err
+    listed = {each["id"]: each for each in json.loads(run("models", "list", "--json").out)}
+    assert "France" in listed[str(tiny_text)]["flaw"] and not listed[str(tiny_text)]["active"]
+    assert listed["qwen3.5-2b"].items() >= {"family": "qwen3_5", "installed": False, "tested": False}.items()

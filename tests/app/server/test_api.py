@@ -18,6 +18,7 @@ from beholder.server.listener import Listener
 from beholder.server.service import MOST_JOBS, Service
 from beholder_engine import Context, InputError, Library, LoadOptions
 from beholder_engine.worker import Worker
+from tests.reference.cases import SAVED
 from tests.support.drawings import disc, encoded, noise
 
 
@@ -212,3 +213,16 @@ def test_real_model(serve, real_models):
     assert "green" in api.chat(about(url, "What colour is the circle?")).choices[0].message.content.lower()
     question = {"type": "choice", "instructions": "What colour is the circle?", "criteria": {"red": "", "green": ""}}
     assert api.decide(images=[url], questions={"q": question}).json()["answers"]["q"]["choice"] == "green"
+
+
+def test_reasoning_comes_apart_from_the_answer(serve, library, replies):
+    library.install(SAVED / "qwen3_5")
+    api, messages = serve(), [{"role": "user", "content": "Why?"}]
+    replies("Hm.", "</think>", "So.")
+    whole = api.chat(messages, reasoning_effort="low")
+    assert (whole.choices[0].message.reasoning_content, whole.choices[0].message.content) == ("Hm.", "So.")
+    assert whole.usage.completion_tokens == whole.usage.completion_tokens_details.reasoning_tokens + 3
+    replies("Hm.", "</think>", "So.")
+    deltas = [chunk.choices[0].delta for chunk in api.chat(messages, reasoning_effort="low", stream=True)]
+    assert "".join(getattr(each, "reasoning_content", "") for each in deltas) == "Hm."
+    assert "".join(each.content or "" for each in deltas) == "So."

@@ -100,23 +100,3 @@ def asked(monkeypatch):
         Context, "ask", lambda self, messages, *a, **k: seen.append(messages) or ask(self, messages, *a, **k)
     )
     return seen
-
-
-@pytest.fixture
-def replies(monkeypatch):
-    """Makes the model write the given text, through the real decode loop."""
-    logits = Context.logits
-
-    def replies(text):
-        script = []
-
-        def steered(self):
-            vocabulary, found = self._shared.vocabulary, logits(self) if not script else script[0].copy()
-            if not script:
-                script.extend([found * 0, iter(vocabulary.encode(text))])
-            found[next(script[1], vocabulary.end_token)] = 1e4
-            return found
-
-        monkeypatch.setattr(Context, "logits", steered)
-
-    return replies

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QLabel, QMessageBox
 
 from beholder_engine import Library
 from beholder_engine.models.hub import Hub
+from tests.reference.cases import SAVED
 
 NAME = "maker/tiny-vision"
 
@@ -136,3 +137,34 @@ def test_panel_says_why_core_ml_is_not_used(mac, launch, library, tiny_vision):
     library.install(tiny_vision)
     card = card_for(launch(), str(tiny_vision))
     assert any("Core ML is not used" in each.text() for each in card.findChildren(QLabel))
+
+
+@pytest.mark.checked
+def test_model_that_fails_its_check_is_flagged_and_used_only_when_asked(launch):
+    person = launch()
+    card = card_for(person, NAME)
+    card.action.click()
+    person.settle()
+    assert person.keeper.active is None and "failed its check" in person.notice
+    assert any("a red circle" in each.text() and each.isVisibleTo(card) for each in card.findChildren(QLabel))
+    card.action.click()
+    person.settle()
+    assert person.ask("Hi").entry.facts["model"] == "tiny-vision"
+
+
+def test_thinking_is_offered_only_by_a_model_that_can_and_shows_folded(person, library, replies):
+    assert not person.composer.think.isVisible()
+    person.keeper.use(library.install(SAVED / "qwen3_5"))
+    person.settle()
+    assert not person.ask("one").thought.isVisible()
+    person.press(person.composer, "Think")
+    replies("<b>Hm.</b>", "</think>", "Yes.")
+    person.ask("two")
+    key = person.chat.conversation.id
+    person.restart()
+    person.chat.open(key)
+    person.settle()
+    view = person.views[-1]
+    assert view.text.toPlainText() == "Yes." and not view.thought.text.isVisible()
+    person.press(view, "Show thinking")
+    assert view.thought.text.isVisible() and view.thought.text.toPlainText() == "<b>Hm.</b>"

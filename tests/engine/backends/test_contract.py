@@ -6,6 +6,7 @@ import pytest
 from beholder_engine import Choice, JsonSchema, Library, LoadOptions, picture_from_image
 from beholder_engine.backends.choice import choose_backend, this_system
 from tests.bench.agreement import compare, follow
+from tests.reference.cases import FAMILIES, SAVED
 from tests.support.drawings import landscape
 from tests.support.talk import ask, picture, said, user
 
@@ -46,6 +47,20 @@ def test_logits_follow_fp32_with_and_without_a_vision_tower(start, load, tiny_vi
     for folder, question in ((tiny_vision, QUESTION), (tiny_text, [user(QUESTION[0].text)])):
         expected, tokens = follow(load(folder), question, "auto")
         assert compare(expected, follow(start(folder), question, "auto", tokens)[0])[0].mean() < 0.01
+
+
+@pytest.mark.parametrize("family", [each for each in FAMILIES if each != "qwen3_5"])
+def test_every_family_follows_fp32_through_a_rewind_and_a_restart(start, load, family, monkeypatch):
+    monkeypatch.setattr("tests.bench.agreement.TOKENS", 24)
+    exact, model = load(SAVED / family), start(SAVED / family)
+    shown = [picture(1), picture(2, (20, 50))] if exact.capabilities.pictures else []
+    first, edited = ([user(*shown, text)] for text in ("What is this?", "What might these be, would you say?"))
+    ask(model.context("a"), first, detail="low")
+    for context in (model.context("a"), start(SAVED / family).context("a")):
+        expected, tokens = follow(exact, edited, "low")
+        answer = ask(context, edited, detail="low", max_tokens=1)
+        assert answer.tiles_encoded == 0 and answer.reused_tokens >= sum(model.view(p, "low").tokens for p in shown)
+        assert compare(expected, follow(model, edited, "low", tokens, context)[0])[0].mean() < 0.01
 
 
 def test_rewind_branch_and_score(start):

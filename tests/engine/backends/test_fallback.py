@@ -9,6 +9,7 @@ from beholder_engine.backends.onnx import gpu, session
 from beholder_engine.context.sampling import log_softmax
 from beholder_engine.models import trial
 from tests.bench.agreement import compare
+from tests.reference.cases import SAVED
 from tests.support.talk import ask, picture, said, user
 
 MAC, LINUX = System("Darwin", "arm64", "15.0"), System("Linux", "x86_64", "6.1.0-generic")
@@ -54,6 +55,26 @@ def test_failed_trial_falls_back_and_is_remembered_for_this_system_version(mac, 
         assert ask(model.context(), QUESTION).completion_tokens == 8
     mac.version = "15.2"
     assert load(precision="int8").backend == "coreml"
+
+
+def test_a_recurrent_model_runs_on_onnx_on_a_mac_and_says_why(mac, load, library):
+    model = load(SAVED / "qwen3_5", precision="int8")
+    assert model.backend == "onnx" and "recurrent layers" in model.backend_note
+    with pytest.raises(InputError, match="Core ML cannot run"):
+        library.install(model.id, LoadOptions(backend="coreml"))
+
+
+def test_losing_the_child_keeps_a_convolution_state_that_came_from_disk(mac, load):
+    earlier = ask(load(SAVED / "lfm2_vl", precision="int8").context("a"), QUESTION)
+    model, exact = load(SAVED / "lfm2_vl", precision="int8"), load(SAVED / "lfm2_vl").context()
+    context = model.context("a")
+    exact._transcript._spellings = context._transcript._spellings
+    for each in (context, exact):
+        each.load([*QUESTION, said(earlier), user("More")])
+        each.rewind(earlier.prompt_tokens + earlier.completion_tokens)
+    assert context._tape.state.length >= context.length - 1 and model.backend == "coreml"
+    mac.fault.write_text("overflows")
+    assert compare(*(log_softmax(each.logits()) for each in (exact, context)))[0] <= 0.01 and model.backend == "onnx"
 
 
 @pytest.mark.parametrize("fault", ["killed", "hangs", "overflows"])

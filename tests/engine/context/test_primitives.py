@@ -55,7 +55,7 @@ def test_score_is_one_pass(model, monkeypatch):
     context, calls = loaded(model), []
     context.logits()
     run = context._tape.state.run
-    monkeypatch.setattr(context._tape.state, "run", lambda rows, logits: calls.append(len(rows)) or run(rows, logits))
+    monkeypatch.setattr(context._tape.state, "run", lambda rows, *rest: calls.append(len(rows)) or run(rows, *rest))
     context.score([1, 2, 3, 4, 5])
     assert calls == [4]
 

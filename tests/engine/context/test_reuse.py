@@ -169,10 +169,10 @@ def test_failure_at_any_point_leaves_keys_and_state_in_agreement(model, monkeypa
     question, context, calls = [user(picture(1), "What?" * 50)], model.context(), iter(range(99))
     expected, run = ask(model.context(), question), context._tape.state.run
 
-    def flaky(rows, logits):
+    def flaky(*arguments):
         if next(calls) == failing_call:
             raise MemoryError
-        return run(rows, logits)
+        return run(*arguments)
 
     monkeypatch.setattr(context._tape.state, "run", flaky)
     with pytest.raises(MemoryError):

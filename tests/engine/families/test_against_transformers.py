@@ -1,45 +1,90 @@
-"""Prompt ids, pixel values and logits, against fixtures that transformers wrote."""
+"""Prompt ids, pixel values, picture features and logits, against fixtures that transformers wrote."""
 
 import hashlib
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from beholder_engine import Library, LoadOptions, Message, picture_from_image
+from beholder_engine import Clip, Library, LoadOptions, Message, picture_from_image
 from beholder_engine.families import describe
 from beholder_engine.families.checkpoint import Checkpoint
-from tests.reference.cases import conversation, thinned
+from tests.reference.cases import FAMILIES, SAVED, conversation, detail, pixels_digest, thinned
 
 FIXTURES = Path(__file__).parents[2] / "reference" / "fixtures"
 
 
-def check(name, model, folder):
-    expected = np.load(FIXTURES / f"{name}.npz")
-    messages = [
-        Message(role, *(part if isinstance(part, str) else picture_from_image(part) for part in parts))
-        for role, parts in conversation(name)
-    ]
-    context = model.context()
-    context.load(messages, "full")
-    placeholder = model._shared.prompter.template.placeholder
-    assert [key if key >= 0 else placeholder for key in context._tape.keys] == expected["prompt"].tolist()
+def messages_of(name):
+    def media(part):
+        if isinstance(part, list):
+            return Clip("clip", part[0].size, 3.0, "clip", lambda times: [part[int(t / 3 * len(part))] for t in times])
+        return part if isinstance(part, str) else picture_from_image(part)
 
-    processor = describe(Checkpoint(folder)).processor
-    tiles = [tile for message in messages for each in message.media for tile in processor.cut(each, "full")]
-    assert [hashlib.sha256(folded(processor.patches(tile), len(tile))).hexdigest() for tile in tiles] == list(
-        expected["pixels"]
-    )
+    return [Message(role, *map(media, parts)) for role, parts in conversation(name)]
 
+
+def follow(context, expected):
     for token, logits in zip(expected["answer"], expected["logits"], strict=True):
         np.testing.assert_allclose(thinned(context.logits()), logits, atol=1e-3, rtol=0)
         context.accept(token)
+
+
+def tiles_of(name, folder):
+    architecture = describe(Checkpoint(folder))
+    media = [each for message in messages_of(name) for each in message.media]
+    return architecture.vision, [tile for each in media for tile in architecture.processor.cut(each, detail(name))]
+
+
+def in_reading_order(tower, tile):
+    """Our patches, as (y, x, values)."""
+    patches, grid = tower.prepare(tile)["patches"], tower._patches.grid(tile)
+    return patches[np.argsort(tower._patches.places(*grid) @ (grid[1], 1))].reshape(*grid, -1)
+
+
+def check(name, model, folder):
+    expected, context = np.load(FIXTURES / f"{name}.npz"), model.context()
+    context.load(messages_of(name), "full")
+    placeholder = model._shared.prompter.template.placeholder
+    assert [key if key >= 0 else placeholder for key in context._tape.keys] == expected["prompt"].tolist()
+    tower, tiles = tiles_of(name, folder)
+    planes = (folded(in_reading_order(tower, tile), len(tile)) for tile in tiles)
+    assert [hashlib.sha256(each).hexdigest() for each in planes] == list(expected["pixels"])
+    follow(context, expected)
     return expected
 
 
 def folded(patches, edge):
-    side = int(len(patches) ** 0.5)
-    return patches.reshape(side, side, 3, edge // side, edge // side).transpose(2, 0, 3, 1, 4).tobytes()
+    side = len(patches)
+    return patches.reshape(side, side, edge // side, edge // side, 3).transpose(4, 0, 2, 1, 3).tobytes()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_family(load, family):
+    expected, model = np.load(FIXTURES / f"{family}.npz"), load(SAVED / family)
+    context = model.context()
+    context.load(messages_of(family), detail(family))
+    assert [max(key, -1) for key in context._tape.keys] == expected["prompt"].tolist()
+    if model.capabilities.pictures:
+        tower, tiles = tiles_of(family, SAVED / family)
+        if family in ("lfm3_vl", "qwen3_vl", "qwen3_5"):  # theirs are (channel, frame, y, x), in our order of patches
+            patches = [
+                tower.prepare(tile)["patches"].reshape(-1, 4, 4, 2, 3).transpose(0, 4, 3, 1, 2) for tile in tiles
+            ]
+        else:
+            patches = [in_reading_order(tower, tile) for tile in tiles]
+        assert pixels_digest(np.concatenate([each.ravel() for each in patches])) == expected["pixels"]
+        features = [model._shared.prompter.features._encode(tile) for tile in tiles]
+        np.testing.assert_allclose(np.concatenate(features), expected["features"], atol=1e-3, rtol=0)
+    follow(context, expected)
+
+
+def test_lfm3_config_as_published_turns_as_transformers_default_does(load, tmp_path):
+    folder = shutil.copytree(SAVED / "lfm3_vl", tmp_path / "copy")
+    (folder / "config.json").write_text((folder / "config.json").read_text().replace('"proportional"', '"default"'))
+    context = load(folder).context()
+    context.load(messages_of("lfm3_vl"), "full")
+    follow(context, np.load(FIXTURES / "lfm3_vl.npz"))
 
 
 def test_tiny_vision_model(load, tiny_vision):

@@ -59,7 +59,7 @@ def test_budget_too_small_for_any_answer_is_never_called_valid(model):
 def test_forced_tokens_go_through_in_one_batch(model, monkeypatch):
     context, calls = model.context(), []
     run = context._tape.state.run
-    monkeypatch.setattr(context._tape.state, "run", lambda rows, logits: calls.append(len(rows)) or run(rows, logits))
+    monkeypatch.setattr(context._tape.state, "run", lambda rows, *rest: calls.append(len(rows)) or run(rows, *rest))
     flag = {"type": "boolean"}
     answer = ask(context, [user("Go")], JsonSchema(record(a_long_name=flag, another_long_name=flag)), max_tokens=99)
     assert answer.completion_tokens > 35 and len(calls) <= 4 and calls[-1] > 15

@@ -13,7 +13,7 @@ from beholder.ui.models.keeper import ModelKeeper
 from beholder.ui.notice import describe_error
 from beholder.ui.settings.preferences import Preferences
 from beholder.wording import counted
-from beholder_engine.context.events import Answer, Piece, Progress
+from beholder_engine.context.events import Event, Piece, Progress, Thought
 from beholder_engine.context.messages import Message
 from beholder_engine.errors import InputError
 from beholder_engine.worker import Priority
@@ -42,11 +42,13 @@ class Answerer(QObject):
         self._saver = QTimer(self, interval=SAVE_MS)
         self._saver.timeout.connect(self.save)
 
+    @property
+    def thinks(self) -> bool:
+        return self._preferences.now.thinking and not self._keeper.why_not("thinking")
+
     def answer(self, conversation: Conversation, question: Entry) -> None:
-        load, options = (
-            self._keeper.loader(),
-            self._preferences.now.options(detail=question.guide.detail(self._preferences.now.detail)),
-        )
+        load, settings = self._keeper.loader(), self._preferences.now
+        options = settings.options(detail=question.guide.detail(settings.detail), thinking=self.thinks)
         system, entries = conversation.system_prompt, conversation.path(question.id)
         facts = {"model": self._keeper.active.name if self._keeper.active else ""}
         conversation.add(entry := Entry("assistant", question.id, guide=question.guide, facts=facts))
@@ -77,6 +79,7 @@ class Answerer(QObject):
             return
         load, detail = self._keeper.loader(), draft.guide.detail(self._preferences.now.detail)
         entries = [*history, Entry("user", None, "", draft.attachments, draft.guide)]
+        thinks = self.thinks
 
         def work(cancel: threading.Event) -> Generator[str | None, None, None]:
             model, messages = load(), self._messages(conversation.system_prompt, entries)
@@ -85,7 +88,8 @@ class Answerer(QObject):
             tiles, tokens = sum(view.tiles for view in views), sum(view.tokens for view in views)
             yield f"{size}{counted(tiles, 'tile')} · {counted(tokens, 'token')}"
             try:
-                yield from (None for _ in model.context(conversation.id).prepare(messages, detail, cancel=cancel))
+                steps = model.context(conversation.id).prepare(messages, detail, thinking=thinks, cancel=cancel)
+                yield from (None for _ in steps)
             except InputError:  # sending gives the whole reason
                 yield f"{counted(tokens, 'token')}: too much to send"
 
@@ -102,12 +106,15 @@ class Answerer(QObject):
             if each.role == "user" or each.text
         ]
 
-    def _on_event(self, event: Progress | Piece | Answer) -> None:
+    def _on_event(self, event: Event) -> None:
         assert self.reply is not None
         entry = self.reply.entry
         if isinstance(event, Progress):
             verb = "Looking" if event.stage == "looking" else "Reading"
             self.reply.status = f"{verb}… {event.done / event.total:.0%}"
+        elif isinstance(event, Thought):
+            entry.facts = entry.facts | {"thought": entry.facts.get("thought", "") + event.text}
+            self.reply.status = "Thinking…"
         elif isinstance(event, Piece):
             entry.text += event.text
             self.reply.status = ""

@@ -184,7 +184,16 @@ class Chat(QObject):
 
     def _prepare(self) -> None:
         c, active = self.conversation, self._keeper.active
-        facts = (c.id, c.leaf, c.system_prompt, self.draft.editing, self.draft.attachments, active, self.busy)
+        facts = (
+            c.id,
+            c.leaf,
+            c.system_prompt,
+            self.draft.editing,
+            self.draft.attachments,
+            active,
+            self.busy,
+            self.answerer.thinks,
+        )
         if (state := (*facts, self._preferences.now.detail, self.draft.guide.is_for_documents)) != self._prepared:
             self._prepared = state
             system = c.system_prompt or ("" if c.entries else self._preferences.now.system_prompt)

@@ -64,6 +64,11 @@ class Composer(QFrame):
         self.capture = IconButton("capture", "Capture the screen", intake.capture)
         self.detail = choice_box(preferences, "detail", "Detail", DETAIL_NAMES)
         self.detail.setProperty("role", "quiet")
+        self.think = Button("Think", role="chip")
+        self.think.setCheckable(True)
+        self.think.setChecked(preferences.now.thinking)
+        self.think.toggled.connect(lambda on: preferences.change(thinking=on))
+        explain(self.think, "Let the model reason before it answers. This is slower, and better on hard questions.")
         self.view = ElidedLabel("small")
         explain(
             self.view, "What the model sees. For small print, raise the detail, or click the picture and drag a region."
@@ -79,7 +84,7 @@ class Composer(QFrame):
                 Button("Cancel", chat.cancel_edit, "chip"),
             )
         )
-        tools = row(self.attach, self.capture, self.detail, self.view, self.send, spacing=4)
+        tools = row(self.attach, self.capture, self.detail, self.think, self.view, self.send, spacing=4)
         self.setLayout(column(self._editing, strip, self.edit, guides, tools, spacing=4, margins=(12, 10, 10, 8)))
 
         self.edit.textChanged.connect(lambda: chat.change_draft(text=self.edit.toPlainText()))
@@ -118,6 +123,7 @@ class Composer(QFrame):
         for control in (self.attach, self.capture, self.detail):
             control.setEnabled(not blind)
             explain(control, blind or control.accessibleName())
+        self.think.setVisible(not self._keeper.why_not("thinking"))
         hint = (
             "Ask about this"
             if draft.attachments

@@ -11,6 +11,7 @@ from beholder.history.records import Entry
 from beholder.tables import value_as_csv
 from beholder.ui.chat.chat import Chat
 from beholder.ui.chat.prose import Prose
+from beholder.ui.chat.thought import ThoughtView
 from beholder.ui.chat.thumbnails import Previews
 from beholder.ui.controls import Button, ElidedLabel, IconButton, column, frame, label, row
 from beholder.ui.guides.bar import KINDS
@@ -75,11 +76,14 @@ class AnswerView(MessageView):
         super().__init__(entry, chat)
         self.text, self.facts = Prose("Answer"), ElidedLabel("small")
         self.warning, self._status = label(role="problem", wrap=True), label(role="muted")
+        self.thought = ThoughtView()
         self._again = IconButton("again", "Regenerate", lambda: chat.regenerate(entry))
         self._extras, self._copies = column(), row(spacing=0)
         self._footer = frame(row(self._versions, self._copy, self._again, self._copies, self.facts, spacing=2))
         self.facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.setLayout(column(self._status, self.text, self._extras, self.warning, self._footer, spacing=2))
+        self.setLayout(
+            column(self.thought, self._status, self.text, self._extras, self.warning, self._footer, spacing=2)
+        )
         self._painted, self._finished = 0, False
         self._timer = QTimer(self, singleShot=True, interval=_REPAINT_MS)
         self._timer.timeout.connect(self._paint_stream)
@@ -103,6 +107,7 @@ class AnswerView(MessageView):
         reply, text = self._chat.answerer.reply, self.entry.text
         self._status.setText(reply.status if reply else "")
         self._status.setVisible(not text)
+        self.thought.show_thought(self.entry.facts.get("thought", ""))
         self.text.setVisible(bool(text))
         if self._painted > _RESTYLED_WHILE_STREAMING or self.text.textCursor().hasSelection():
             self.text.append_text(text[self._painted :])
@@ -115,6 +120,7 @@ class AnswerView(MessageView):
         self._timer.stop()
         self._status.hide()
         text, facts = self.entry.text, self.entry.facts
+        self.thought.show_thought(facts.get("thought", ""))
         result = facts.get("result") or {}
         if "probabilities" in result:
             self.text.show_html(lambda: decision_html(result))

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QFrame
 
 from beholder.ui.controls import Button, IconButton, column, confirm, label, progress_bar, row
 from beholder.ui.models.keeper import ModelKeeper
-from beholder.wording import describe_install
+from beholder.wording import describe_flaw, describe_install
 from beholder_engine.files import readable_size
 from beholder_engine.models.catalogue import ModelInfo
 
@@ -47,7 +47,10 @@ class ModelCard(QFrame):
             status = describe_install(install.progress) if install.progress else "Starting…"
             self._bar.setValue(1000 * install.progress.done // install.progress.total if install.progress else 0)
         self._bar.setVisible(install is not None)
-        for widget, text in ((self._status, status), (self._problem, keeper.problems.get(info.id, ""))):
+        for widget, text in (
+            (self._status, status),
+            (self._problem, keeper.problems.get(info.id) or describe_flaw(info)),
+        ):
             widget.setText(text)
             widget.setVisible(bool(text))
 
@@ -73,10 +76,17 @@ def _facts(info: ModelInfo) -> str:
 
     able, memory = info.capabilities, psutil.virtual_memory().total
     skills = [
-        name for name, has in (("pictures", able.pictures), ("video", able.video), ("guides", able.guided)) if has
+        name
+        for name, has in (
+            ("pictures", able.pictures),
+            ("video", able.video),
+            ("guides", able.guided),
+            ("thinking", able.thinking),
+        )
+        if has
     ]
     first = [f"{readable_size(info.download_bytes)} download" if info.repository else "Local folder"]
     first += [f"Licence: {info.licence}", ", ".join(["Text", *skills])]
     second = f"Needs about {readable_size(info.memory_bytes)} of this computer's {readable_size(memory)} of memory"
     second += ", which is too little" if info.memory_bytes > 0.8 * memory else ""
-    return " · ".join(first) + f"\n{second}" + ("" if info.tested else " · Not tried by Beholder's makers")
+    return " · ".join(first) + f"\n{second}" + ("" if info.tested else " · Not yet run on its real weights")

@@ -13,6 +13,7 @@ from beholder.host import ModelHost
 from beholder.ui.lanes import Lanes
 from beholder.ui.notice import describe_error
 from beholder.ui.settings.preferences import Preferences
+from beholder.wording import describe_flaw
 from beholder_engine.backends.choice import BACKENDS
 from beholder_engine.errors import InputError
 from beholder_engine.files import readable_size
@@ -74,7 +75,12 @@ class ModelKeeper(QObject):
         """Why the active model cannot do something, or nothing if it can."""
         if not self.active:
             return "Install a model first."
-        lack = {"pictures": "cannot see pictures", "video": "cannot watch video", "guided": "cannot follow guides"}
+        lack = {
+            "pictures": "cannot see pictures",
+            "video": "cannot watch video",
+            "guided": "cannot follow guides",
+            "thinking": "cannot think first",
+        }
         able = getattr(self.active.capabilities, capability)
         return "" if able else f"{self.active.name} {lack[capability]}. Choose another model."
 
@@ -101,9 +107,10 @@ class ModelKeeper(QObject):
     def install(self, info: ModelInfo) -> None:
         library, options = self.library, self._preferences.now.load_options()
 
-        def work(cancel: threading.Event) -> Generator[None, None, None]:
-            yield
-            library.install(info.id, options, progress=lambda p: self._progress.emit(info.id, p), cancel=cancel)
+        def work(cancel: threading.Event) -> Generator[str | None, None, None]:
+            yield None
+            done = library.install(info.id, options, progress=lambda p: self._progress.emit(info.id, p), cancel=cancel)
+            yield describe_flaw(done) or None
 
         def ended() -> None:
             self._lanes.disk.run(lambda: None, lambda _: self.installs.pop(info.id, None))
@@ -111,7 +118,9 @@ class ModelKeeper(QObject):
 
         if info.id not in self.installs:
             self.problems.pop(info.id, None)
-            job = self._lanes.installs.stream(work, failed=lambda error: self._fail(info, error), ended=ended)
+            job = self._lanes.installs.stream(
+                work, update=self.told.emit, failed=lambda error: self._fail(info, error), ended=ended
+            )
             self.installs[info.id] = Install(job)
             self.changed.emit()
 

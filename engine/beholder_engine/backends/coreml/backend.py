@@ -9,11 +9,17 @@ from beholder_engine.backends.coreml.process import Child
 from beholder_engine.backends.coreml.runner import CoreMLDecoder, CoreMLEncoder
 from beholder_engine.errors import InputError
 from beholder_engine.families.architecture import Architecture
+from beholder_engine.families.builder import DeltaRule
 
 
 class CoreMLBackend:
     name = "coreml"
-    version = 1
+    version = 2
+
+    def objection(self, architecture: Architecture) -> str:
+        if any(isinstance(each, DeltaRule) for each in architecture.decoder.carriers):
+            return "its recurrent layers need single precision, and Core ML keeps state in half"
+        return ""
 
     def build(self, architecture: Architecture, precision: Precision, folder: Path) -> None:
         if not find_spec("coremltools"):

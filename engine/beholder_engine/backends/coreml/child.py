@@ -12,15 +12,15 @@ import numpy as np
 
 from beholder_engine.context.parts import Floats
 
-_STATES = ("keys", "values")
+Array = np.typing.NDArray[Any]
 
 
 class Native:
     def __init__(self) -> None:
         self._models: dict[str, Any] = {}
         self._states: dict[int, Any] = {}
-        self._buffers: dict[tuple[str, int], Floats] = {}
-        self._views: dict[tuple[str, tuple[int, ...]], Floats] = {}
+        self._buffers: dict[tuple[str, int], Array] = {}
+        self._views: dict[tuple[str, tuple[int, ...]], Array] = {}
 
     def load(self, name: str, package: str) -> None:
         logging.getLogger("coremltools").setLevel(logging.ERROR)
@@ -36,21 +36,32 @@ class Native:
         # A stateful model with ranged inputs cannot use the Neural Engine, and trying it slows loading.
         self._models[name] = ct.models.CompiledMLModel(str(compiled), compute_units=ct.ComputeUnit.CPU_AND_GPU)
 
-    def predict(self, name: str, inputs: dict[str, Floats], output: str, state: int | None) -> Floats:
+    def predict(self, name: str, inputs: dict[str, Array], output: str, state: int | None) -> Floats:
         lasting = {key: self._lasting(key, value) for key, value in inputs.items()}
         found = self._models[name].predict(lasting, state=None if state is None else self._state(state))
         return np.array(found[output][0], np.float32)
 
-    def read(self, state: int, end: int) -> Floats:
-        """(positions, layers, keys or values, kv heads, head size)"""
-        halves = [self._state(state).read_state(name)[:, 0, :, :end].astype(np.float16) for name in _STATES]
-        return np.stack(halves, 1).transpose(3, 0, 1, 2, 4)
+    def read(self, state: int, caches: list[tuple[str, int]], end: int) -> Floats:
+        """Each cache is a state's name and a place in it. They are given side by side, as (positions, values)."""
+        whole = {name: self._state(state).read_state(name)[:, 0, :, :end].astype(np.float16) for name in dict(caches)}
+        return np.concatenate([whole[name][place].swapaxes(0, 1).reshape(end, -1) for name, place in caches], axis=1)
 
-    def write(self, state: int, start: int, positions: Floats) -> None:
-        for half, name in enumerate(_STATES):
-            whole = np.array(self._state(state).read_state(name), np.float32, order="C")
-            whole[:, 0, :, start : start + len(positions)] = positions[:, :, half].transpose(1, 2, 0, 3)
-            self._state(state).write_state(name, whole)
+    def write(self, state: int, caches: list[tuple[str, int]], start: int, positions: Floats) -> None:
+        whole = {name: np.array(self._state(state).read_state(name), np.float32, order="C") for name in dict(caches)}
+        column = 0
+        for name, place in caches:
+            _, _, heads, _, size = whole[name].shape
+            held = positions[:, column : (column := column + heads * size)].reshape(-1, heads, size)
+            whole[name][place, 0, :, start : start + len(positions)] = held.swapaxes(0, 1)
+        for name, values in whole.items():
+            self._state(state).write_state(name, values)
+
+    def snapshot(self, state: int, names: list[str]) -> Floats:
+        return np.concatenate([self._state(state).read_state(name).ravel() for name in names])
+
+    def resume(self, state: int, carried: dict[str, Floats]) -> None:
+        for name, values in carried.items():
+            self._state(state).write_state(name, np.array(values, np.float32, order="C"))
 
     def _state(self, state: int) -> Any:
         if state not in self._states:
@@ -61,11 +72,11 @@ class Native:
         for state in states:
             self._states.pop(state, None)
 
-    def _lasting(self, name: str, value: Floats) -> Floats:
+    def _lasting(self, name: str, value: Array) -> Array:
         """Core ML lets go of an input on a queue of its own, and crashes if that frees it. So none is ever freed."""
         if (name, value.shape) not in self._views:
             key = (name, value.size.bit_length())
-            buffer = self._buffers.setdefault(key, np.empty(1 << key[1], np.float32))
+            buffer = self._buffers.setdefault(key, np.empty(1 << key[1], value.dtype))
             self._views[name, value.shape] = buffer[: value.size].reshape(value.shape)
         view = self._views[name, value.shape]
         view[...] = value

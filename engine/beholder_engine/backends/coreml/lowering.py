@@ -1,27 +1,20 @@
 """The builder's vocabulary as MIL operations: half-precision activations, 8-bit weights."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from coremltools.converters.mil import Builder as mb
 
 from beholder_engine.backends.blocks import block_levels
+from beholder_engine.backends.coreml.layout import Layout
 from beholder_engine.context.parts import Floats
-from beholder_engine.families.builder import Attention, Linear
+from beholder_engine.families.builder import Activation, Attention, Convolution, DeltaRule, Linear
 
 Var = Any  # coremltools has no type annotations
-
-
-@dataclass(frozen=True)
-class DecoderInputs:
-    cos: Var  # (1, 1, rows, head size / 2)
-    sin: Var
-    mask: Var  # (1, 1, rows, length): its width says where the rows are written
-    wanted: Var  # (1, rows of logits): only its width is read
-    keys: Var  # states of (layers, 1, kv heads, context, head size)
-    values: Var
+_LARGEST = float(np.finfo(np.float16).max)
 
 
 def _half(values: Any) -> Any:
@@ -36,22 +29,75 @@ def _indices(*parts: int | Var) -> Var:
     return mb.concat(values=[np.array([each], np.int32) if isinstance(each, int) else each for each in parts], axis=0)
 
 
+def _rows(x: Var, start: int | Var, end: Var) -> Var:
+    width = int(x.shape[-1])
+    return mb.reshape(
+        x=mb.slice_by_index(x=x, begin=_indices(0, start, 0), end=_indices(1, end, width)), shape=[1, -1, width]
+    )
+
+
+def _last_rows(x: Var, count: int | Var) -> Var:
+    return _rows(x, mb.sub(x=_extent(x, 1), y=count), _extent(x, 1))
+
+
+def _heads(x: Var, heads: int) -> Var:
+    return mb.transpose(x=mb.reshape(x=x, shape=[1, -1, heads, int(x.shape[-1]) // heads]), perm=[0, 2, 1, 3])
+
+
+def _joined(x: Var, width: int) -> Var:
+    return mb.reshape(x=mb.transpose(x=x, perm=[0, 2, 1, 3]), shape=[1, -1, width])
+
+
+def _rotated(x: Var, turn: Sequence[Var]) -> Var:
+    cos, sin = (mb.expand_dims(x=each, axes=[1]) for each in turn)
+    half, size = int(cos.shape[-1]), int(x.shape[-1])
+    a, b, *still = mb.split(x=x, split_sizes=[n for n in (half, half, size - 2 * half) if n], axis=-1)
+    first = mb.sub(x=mb.mul(x=a, y=cos), y=mb.mul(x=b, y=sin))
+    second = mb.add(x=mb.mul(x=b, y=cos), y=mb.mul(x=a, y=sin))
+    return mb.concat(values=[first, second, *still], axis=-1)
+
+
 class Lowering:
     """Values have shape (1, rows, width)."""
 
-    def __init__(self, inputs: DecoderInputs | None = None) -> None:
-        self._inputs, self._layer = inputs, 0
-        if inputs:
-            self._end = _extent(inputs.mask, 3)
-            self._start = mb.sub(x=self._end, y=_extent(inputs.mask, 2))
-            # Each is read once, and then follows its own updates: the converter merges repeated reads into the first.
-            self._held = {state.name: mb.read_state(input=state) for state in (inputs.keys, inputs.values)}
+    def __init__(self, inputs: Mapping[str, Var], layout: Layout | None = None) -> None:
+        """Only a decoder has a `layout`."""
+        self._inputs, self._layout = inputs, layout
+        self._attentions = self._carriers = 0
+        # Each is read once, and then follows its own updates: the converter merges repeated reads into the first.
+        self._held = {
+            name: mb.read_state(input=inputs[name]) for name in (layout.caches | layout.carried if layout else ())
+        }
+
+    def constant(self, rows: Floats) -> Var:
+        return mb.const(val=_half(rows[None]))
 
     def add(self, x: Var, y: Var) -> Var:
         return mb.add(x=x, y=y)
 
-    def constant(self, rows: Floats) -> Var:
-        return mb.const(val=_half(rows[None]))
+    def multiply(self, x: Var, y: Var) -> Var:
+        return mb.mul(x=x, y=y)
+
+    def activate(self, x: Var, kind: Activation) -> Var:
+        if kind in ("gelu", "gelu_pytorch_tanh"):
+            return mb.gelu(x=x, mode="EXACT" if kind == "gelu" else "TANH_APPROXIMATION")
+        return getattr(mb, kind)(x=x)
+
+    def clip(self, x: Var, least: float, most: float) -> Var:
+        return mb.clip(x=x, alpha=_half(max(least, -_LARGEST)), beta=_half(min(most, _LARGEST)))
+
+    def split(self, x: Var, widths: Sequence[int]) -> list[Var]:
+        return [x] if len(widths) == 1 else list(mb.split(x=x, split_sizes=list(widths), axis=-1))
+
+    def join(self, parts: Sequence[Var]) -> Var:
+        return parts[0] if len(parts) == 1 else mb.concat(values=parts, axis=-1)
+
+    def regroup(self, x: Var, width: int) -> Var:
+        return mb.reshape(x=x, shape=[1, -1, width])
+
+    def pick_rows(self, x: Var, numbers: Var) -> Var:
+        padded = mb.concat(values=[_half(np.zeros((1, 1, int(x.shape[-1])))), x], axis=1)
+        return mb.gather(x=padded, indices=mb.reshape(x=numbers, shape=[-1]), axis=1)
 
     def linear(self, x: Var, layer: Linear, *, exact: bool = False) -> Var:
         outputs, inputs = layer.weight.shape
@@ -75,65 +121,62 @@ class Lowering:
         centred = mb.sub(x=x, y=mb.reduce_mean(x=x, axes=[-1], keep_dims=True))
         return mb.add(x=self.rms_norm(centred, scale, epsilon), y=_half(bias))
 
-    def gelu_mlp(self, x: Var, up: Linear, down: Linear) -> Var:
-        return self.linear(mb.gelu(x=self.linear(x, up), mode="TANH_APPROXIMATION"), down)
+    def attention(self, query: Var, key: Var, value: Var, heads: int, turn: tuple[Var, Var] | None = None) -> Var:
+        q, k, v = (_heads(each, heads) for each in (query, key, value))
+        if turn:
+            q, k = _rotated(q, turn), _rotated(k, turn)
+        return _joined(mb.scaled_dot_product_attention(query=q, key=k, value=v), int(query.shape[-1]))
 
-    def gated_mlp(self, x: Var, gate: Linear, up: Linear, down: Linear) -> Var:
-        return self.linear(mb.mul(x=mb.silu(x=self.linear(x, gate)), y=self.linear(x, up)), down)
+    def wanted_rows(self, x: Var, *, at_least: int = 0) -> Var:
+        """Core ML has no empty tensors, so a call always wants one row or more."""
+        return _last_rows(x, _extent(self._inputs["wanted"], 1))
 
-    def attention(self, x: Var, query: Linear, key: Linear, value: Linear, heads: int) -> Var:
-        q, k, v = (self._heads(x, layer, heads) for layer in (query, key, value))
-        return self._joined(mb.scaled_dot_product_attention(query=q, key=k, value=v), len(query.weight))
-
-    def cached_attention(self, x: Var, query: Linear, key: Linear, value: Linear, shape: Attention) -> Var:
-        inputs = self._inputs
-        assert inputs is not None
-        k = self._remember(inputs.keys, self._rotated(self._heads(x, key, shape.kv_heads), inputs), shape)
-        v = self._remember(inputs.values, self._heads(x, value, shape.kv_heads), shape)
-        self._layer += 1
+    def cached_attention(self, query: Var, key: Var, value: Var, shape: Attention) -> Var:
+        assert self._layout is not None
+        stack, place = self._layout.slots[self._attentions]
+        self._attentions += 1
+        turn = [self._inputs[f"{name}_{self._layout.rotaries.index(shape.rotary)}"] for name in ("cos", "sin")]
+        mask = self._inputs[f"mask_{shape.window}"]  # (1, 1, rows, length): its width says where rows are written
+        rows, end = _extent(mask, 2), _extent(mask, 3)
+        if shape.shares is None:
+            start = mb.sub(x=end, y=rows)
+            self._remember(f"keys_{stack}", _rotated(_heads(key, shape.kv_heads), turn), place, start, end)
+            self._remember(f"values_{stack}", _heads(value, shape.kv_heads), place, start, end)
+        else:  # which may be given only the last rows
+            turn = [_last_rows(each, _extent(query, 1)) for each in turn]
+            first = mb.sub(x=rows, y=_extent(query, 1))
+            mask = mb.slice_by_index(x=mask, begin=_indices(0, 0, first, 0), end=_indices(1, 1, rows, end))
         # Attention wants equal head counts. The query heads that share a key head are stacked as rows of one head,
         # which costs a copy of the mask and not of the whole cache.
-        q = mb.reshape(
-            x=self._rotated(self._heads(x, query, shape.heads), inputs), shape=[1, shape.kv_heads, -1, shape.head_size]
-        )
-        mask = mb.tile(x=inputs.mask, reps=[1, 1, shape.heads // shape.kv_heads, 1])
+        q = mb.reshape(x=_rotated(_heads(query, shape.heads), turn), shape=[1, shape.kv_heads, -1, shape.head_size])
+        k, v = (self._recall(f"{half}_{stack}", place, end) for half in ("keys", "values"))
+        mask = mb.tile(x=mask, reps=[1, 1, shape.heads // shape.kv_heads, 1])
         y = mb.scaled_dot_product_attention(query=q, key=k, value=v, attn_mask=mask)
-        return self._joined(mb.reshape(x=y, shape=[1, shape.heads, -1, shape.head_size]), len(query.weight))
+        return _joined(mb.reshape(x=y, shape=[1, shape.heads, -1, shape.head_size]), shape.heads * shape.head_size)
 
-    def merge_patches(self, x: Var, side: int, factor: int) -> Var:
-        merged = side // factor
-        x = mb.transpose(x=mb.reshape(x=x, shape=[merged, factor, merged, -1]), perm=[0, 2, 1, 3])
-        return mb.reshape(x=x, shape=[1, merged**2, -1])
+    def causal_convolution(self, x: Var, kernel: Floats, shape: Convolution) -> Var:
+        name, rows = f"carried_{self._carriers}", _extent(x, 1)
+        self._carriers += 1
+        whole = mb.concat(values=[self._held[name], x], axis=1)
+        tail = mb.reshape(x=_last_rows(whole, shape.taps - 1), shape=shape.carried)
+        mb.coreml_update_state(state=self._inputs[name], value=tail)
+        terms = (mb.mul(x=_rows(whole, n, mb.add(x=rows, y=n)), y=_half(tap)) for n, tap in enumerate(kernel.T))
+        return reduce(self.add, terms)
 
-    def wanted_rows(self, x: Var) -> Var:
-        assert self._inputs is not None
-        rows, width = _extent(self._inputs.mask, 2), int(x.shape[-1])
-        first = mb.sub(x=rows, y=_extent(self._inputs.wanted, 1))
+    def delta_rule(
+        self, packed: Var, decay: Var, rate: Var, log_scale: Floats, decay_bias: Floats, shape: DeltaRule
+    ) -> Var:
+        raise NotImplementedError  # `CoreMLBackend.objection` turns such a model away
+
+    def _remember(self, name: str, new: Var, place: int, start: Var, end: Var) -> None:
+        _, _, heads, _, size = self._held[name].shape
+        begin, stop = _indices(place, 0, 0, start, 0), _indices(place + 1, 1, heads, end, size)
+        updated = mb.slice_update(x=self._held[name], update=mb.expand_dims(x=new, axes=[0]), begin=begin, end=stop)
+        self._held[name] = mb.coreml_update_state(state=self._inputs[name], value=updated)
+
+    def _recall(self, name: str, place: int, end: Var) -> Var:
+        _, _, heads, _, size = self._held[name].shape
+        stop = _indices(place + 1, 1, heads, end, size)
         return mb.reshape(
-            x=mb.slice_by_index(x=x, begin=_indices(0, first, 0), end=_indices(1, rows, width)), shape=[1, -1, width]
+            x=mb.slice_by_index(x=self._held[name], begin=[place, 0, 0, 0, 0], end=stop), shape=[1, heads, -1, size]
         )
-
-    def _heads(self, x: Var, layer: Linear, heads: int) -> Var:
-        split = mb.reshape(x=self.linear(x, layer), shape=[1, -1, heads, len(layer.weight) // heads])
-        return mb.transpose(x=split, perm=[0, 2, 1, 3])
-
-    def _joined(self, x: Var, width: int) -> Var:
-        return mb.reshape(x=mb.transpose(x=x, perm=[0, 2, 1, 3]), shape=[1, -1, width])
-
-    def _rotated(self, x: Var, inputs: DecoderInputs) -> Var:
-        a, b = mb.split(x=x, num_splits=2, axis=-1)
-        first = mb.sub(x=mb.mul(x=a, y=inputs.cos), y=mb.mul(x=b, y=inputs.sin))
-        second = mb.add(x=mb.mul(x=b, y=inputs.cos), y=mb.mul(x=a, y=inputs.sin))
-        return mb.concat(values=[first, second], axis=-1)
-
-    def _remember(self, state: Var, new: Var, shape: Attention) -> Var:
-        """Write this layer's new rows, and give back all of its rows so far."""
-        layer = self._layer
-        end = _indices(layer + 1, 1, shape.kv_heads, self._end, shape.head_size)
-        begin = _indices(layer, 0, 0, self._start, 0)
-        updated = mb.slice_update(
-            x=self._held[state.name], update=mb.expand_dims(x=new, axes=[0]), begin=begin, end=end
-        )
-        self._held[state.name] = mb.coreml_update_state(state=state, value=updated)
-        held = mb.slice_by_index(x=self._held[state.name], begin=[layer, 0, 0, 0, 0], end=end)
-        return mb.reshape(x=held, shape=[1, shape.kv_heads, -1, shape.head_size])

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
@@ -14,43 +14,51 @@ import coremltools as ct  # noqa: E402
 from coremltools.converters.mil import Builder as mb  # noqa: E402
 from coremltools.converters.mil.mil import Function, Program, types  # noqa: E402
 
-from beholder_engine.backends.coreml.layout import MOST_ROWS, state_shape  # noqa: E402
-from beholder_engine.backends.coreml.lowering import DecoderInputs, Lowering, Var  # noqa: E402
+from beholder_engine.backends.coreml.layout import MOST_ROWS, OUTPUT, Layout  # noqa: E402
+from beholder_engine.backends.coreml.lowering import Lowering, Var  # noqa: E402
 from beholder_engine.families.architecture import DecoderNetwork, VisionNetwork  # noqa: E402
 
 
 def write_vision(network: VisionNetwork, path: Path) -> None:
-    _write(path, {"patches": (1, *network.patches)}, {}, "rows", lambda patches: network.build(Lowering(), patches))
+    fewest, most = (network.merge * rows for rows in network.rows)
+    count = fewest if fewest == most else ct.RangeDim(fewest, most, default=fewest)
+    shapes = {name: (1, count, width) if width else (1, count) for name, width in network.inputs.items()}
+    numbers = [name for name, width in network.inputs.items() if not width]
+    _write(path, shapes, {}, numbers, lambda inputs: network.build(Lowering(inputs), inputs))
 
 
 def write_decoder(network: DecoderNetwork, path: Path) -> None:
-    def build(rows: Var, **others: Var) -> Var:
-        return network.build(Lowering(DecoderInputs(**others)), rows)
-
     # Every input has a range: a stateful model that mixes fixed and ranged inputs aborts as it loads.
-    state, half = state_shape(network), network.attention.head_size // 2
-    rows, wanted, length = (ct.RangeDim(1, most, default=1) for most in (MOST_ROWS, MOST_ROWS, state[3]))
-    shapes: dict[str, Any] = {"rows": (1, rows, network.width), "cos": (1, 1, rows, half), "sin": (1, 1, rows, half)}
-    shapes |= {"mask": (1, 1, rows, length), "wanted": (1, wanted)}
-    _write(path, shapes, {"keys": state, "values": state}, "logits", build)
+    layout = Layout(network)
+    rows, wanted, length = (ct.RangeDim(1, most, default=1) for most in (MOST_ROWS, MOST_ROWS, layout.length))
+    shapes: dict[str, Any] = {"rows": (1, rows, network.width), "wanted": (1, wanted)}
+    shapes |= {f"mask_{window}": (1, 1, rows, length) for window in layout.windows}
+    for index, rotary in enumerate(layout.rotaries):
+        shapes[f"cos_{index}"] = shapes[f"sin_{index}"] = (1, rows, len(rotary.frequencies))
+    states = layout.caches | layout.carried
+    _write(path, shapes, states, (), lambda inputs: network.build(Lowering(inputs, layout), inputs["rows"]))
 
 
-def _write(path: Path, shapes: dict[str, Any], states: dict[str, Any], output: str, build: Callable[..., Var]) -> None:
+def _write(
+    path: Path, shapes: dict[str, Any], states: dict[str, Any], numbers: Collection[str], build: Callable[[Any], Var]
+) -> None:
+    """`numbers` names the inputs that hold whole numbers."""
+    kinds = {name: types.int32 if name in numbers else types.fp16 for name in shapes}
     inputs = {
-        name: mb.placeholder(tuple(getattr(n, "symbol", n) for n in shape), types.fp16)
+        name: mb.placeholder(tuple(getattr(n, "symbol", n) for n in shape), kinds[name])
         for name, shape in shapes.items()
     }
     inputs |= {name: mb.state_tensor_placeholder(shape, types.fp16) for name, shape in states.items()}
     with Function(inputs, opset_version=ct.target.macOS15) as function:
-        result = build(**function.inputs)
-        result.set_name(output)
+        result = build(function.inputs)
+        result.set_name(OUTPUT)
         function.set_outputs([result])
     program = Program()
     program.add_function("main", function)
     with Path(os.devnull).open("w") as nowhere, redirect_stderr(nowhere):  # its progress bars cannot be turned off
         ct.convert(
             program,
-            inputs=[ct.TensorType(name, ct.Shape(shape), dtype=types.fp16) for name, shape in shapes.items()],
+            inputs=[ct.TensorType(name, ct.Shape(shape), dtype=kinds[name]) for name, shape in shapes.items()],
             minimum_deployment_target=ct.target.macOS15,
             compute_precision=ct.precision.FLOAT32,  # that is: leave the types as they are written
             package_dir=str(path),

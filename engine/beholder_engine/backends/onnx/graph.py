@@ -9,6 +9,7 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 MICROSOFT = "com.microsoft"
+INT32 = ir.DataType.INT32
 _INLINE_BYTES = 256  # shapes and axes must be in the graph itself
 _ALIGNMENT = 4096  # lets the runtime map a weight and not copy it
 
@@ -19,7 +20,7 @@ class GraphWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._data = path.with_suffix(".data").open("wb")
-        self._graph = ir.Graph([], [], nodes=[], opset_imports={"": 21, MICROSOFT: 1}, name=path.stem)
+        self._graph = ir.Graph([], [], nodes=[], opset_imports={"": 23, MICROSOFT: 1}, name=path.stem)
 
     def __enter__(self) -> Self:
         return self
@@ -27,7 +28,7 @@ class GraphWriter:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         self._data.close()
         if error is None:
-            ir.save(ir.Model(self._graph, ir_version=10, producer_name="beholder"), self._path)
+            ir.save(ir.Model(self._graph, ir_version=11, producer_name="beholder"), self._path)
 
     def input(self, name: str, shape: list[int | str], dtype: ir.DataType = ir.DataType.FLOAT) -> ir.Value:
         value = ir.Value(name=name, shape=ir.Shape(shape), type=ir.TensorType(dtype))

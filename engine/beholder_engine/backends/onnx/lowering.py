@@ -1,12 +1,25 @@
 """The builder's vocabulary as ONNX Runtime's fused operators."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
 import onnx_ir as ir
 
-from beholder_engine.backends.onnx.graph import MICROSOFT, GraphWriter
+from beholder_engine.backends.onnx.graph import INT32, MICROSOFT, GraphWriter
 from beholder_engine.backends.onnx.products import Product, float_product
 from beholder_engine.context.parts import Floats
-from beholder_engine.families.builder import Attention, Linear
+from beholder_engine.families.builder import Activation, Attention, Convolution, DeltaRule, Linear
+from beholder_engine.families.rotary import Rotary
+
+Value = ir.Value
+_ACTIVATIONS: dict[Activation, tuple[str, str, dict[str, float]]] = {
+    "silu": ("QuickGelu", MICROSOFT, {"alpha": 1.0}),
+    "gelu": ("Gelu", "", {}),
+    "gelu_pytorch_tanh": ("FastGelu", MICROSOFT, {}),
+    "sigmoid": ("Sigmoid", "", {}),
+    "tanh": ("Tanh", "", {}),
+}
 
 
 def _ints(*values: int) -> np.typing.NDArray[np.int64]:
@@ -14,74 +27,130 @@ def _ints(*values: int) -> np.typing.NDArray[np.int64]:
 
 
 class Lowering:
-    """Values have shape (1, rows, width)."""
+    """Values have shape (1, rows, width). State is named as `OnnxState` binds it."""
 
     def __init__(self, graph: GraphWriter, product: Product) -> None:
         self._graph, self._product = graph, product
-        self._caches = 0
-        self._position: list[ir.Value] = []
+        self._caches = self._carriers = 0
+        self._turns: dict[Rotary, list[Value]] = {}
 
-    def add(self, x: ir.Value, y: ir.Value) -> ir.Value:
-        return self._graph.node("Add", x, y)
-
-    def constant(self, rows: Floats) -> ir.Value:
+    def constant(self, rows: Floats) -> Value:
         return self._graph.weight(rows[None])
 
-    def linear(self, x: ir.Value, layer: Linear, *, exact: bool = False) -> ir.Value:
+    def add(self, x: Value, y: Value) -> Value:
+        return self._graph.node("Add", x, y)
+
+    def multiply(self, x: Value, y: Value) -> Value:
+        return self._graph.node("Mul", x, y)
+
+    def activate(self, x: Value, kind: Activation) -> Value:
+        operator, domain, attributes = _ACTIVATIONS[kind]
+        return self._graph.node(operator, x, domain=domain, **attributes)
+
+    def clip(self, x: Value, least: float, most: float) -> Value:
+        return self._graph.node("Clip", x, np.array(least, np.float32), np.array(most, np.float32))
+
+    def split(self, x: Value, widths: Sequence[int]) -> list[Value]:
+        if len(widths) == 1:
+            return [x]
+        return self._graph.nodes("Split", x, _ints(*widths), outputs=len(widths), axis=-1)
+
+    def join(self, parts: Sequence[Value]) -> Value:
+        return parts[0] if len(parts) == 1 else self._graph.node("Concat", *parts, axis=-1)
+
+    def regroup(self, x: Value, width: int) -> Value:
+        return self._graph.node("Reshape", x, _ints(1, -1, width))
+
+    def pick_rows(self, x: Value, numbers: Value) -> Value:
+        padded = self._graph.node("Pad", x, _ints(0, 1, 0, 0, 0, 0))
+        return self._graph.node("Gather", padded, self._graph.node("Squeeze", numbers, _ints(0)), axis=1)
+
+    def wanted_rows(self, x: Value, *, at_least: int = 0) -> Value:
+        graph = self._graph
+        first = graph.node(
+            "Sub", graph.node("Shape", x, start=1, end=2), graph.node("Max", self._wanted, _ints(at_least))
+        )
+        return graph.node("Slice", x, first, _ints(np.iinfo(np.int64).max), _ints(1))
+
+    def linear(self, x: Value, layer: Linear, *, exact: bool = False) -> Value:
         return (float_product if exact else self._product)(self._graph, x, layer)
 
-    def rms_norm(self, x: ir.Value, scale: Floats, epsilon: float) -> ir.Value:
+    def rms_norm(self, x: Value, scale: Floats, epsilon: float) -> Value:
         return self._graph.node("SimplifiedLayerNormalization", x, scale, axis=-1, epsilon=float(epsilon))
 
-    def layer_norm(self, x: ir.Value, scale: Floats, bias: Floats, epsilon: float) -> ir.Value:
+    def layer_norm(self, x: Value, scale: Floats, bias: Floats, epsilon: float) -> Value:
         return self._graph.node("LayerNormalization", x, scale, bias, axis=-1, epsilon=float(epsilon))
 
-    def gelu_mlp(self, x: ir.Value, up: Linear, down: Linear) -> ir.Value:
-        return self.linear(self._graph.node("FastGelu", self.linear(x, up), domain=MICROSOFT), down)
+    def attention(
+        self, query: Value, key: Value, value: Value, heads: int, turn: tuple[Value, Value] | None = None
+    ) -> Value:
+        if turn:
+            query, key = (self._graph.node("RotaryEmbedding", each, *turn, num_heads=heads) for each in (query, key))
+        return self._graph.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=MICROSOFT)
 
-    def gated_mlp(self, x: ir.Value, gate: Linear, up: Linear, down: Linear) -> ir.Value:
-        both = self.linear(x, Linear.stacked(gate, up))
-        gates, values = self._graph.nodes("Split", both, outputs=2, axis=-1, num_outputs=2)
-        gates = self._graph.node("QuickGelu", gates, alpha=1.0, domain=MICROSOFT)  # with alpha 1 this is SiLU
-        return self.linear(self._graph.node("Mul", gates, values), down)
-
-    def attention(self, x: ir.Value, query: Linear, key: Linear, value: Linear, heads: int) -> ir.Value:
-        packed = self.linear(x, Linear.stacked(query, key, value))
-        parts = self._graph.nodes("Split", packed, outputs=3, axis=-1, num_outputs=3)
-        return self._graph.node("MultiHeadAttention", *parts, num_heads=heads, domain=MICROSOFT)
-
-    def cached_attention(self, x: ir.Value, query: Linear, key: Linear, value: Linear, shape: Attention) -> ir.Value:
-        graph, layer = self._graph, self._caches
+    def cached_attention(self, query: Value, key: Value, value: Value, shape: Attention) -> Value:
+        """A layer that shares a cache is bound to its owner's buffer, and writes the same rows into it again."""
+        graph, names = self._graph, (2 * self._caches, 2 * self._caches + 1)
         self._caches += 1
-        if not self._position:
-            angles = shape.angles()
-            self._position = [
-                graph.input("last_position", [1], ir.DataType.INT32),
-                graph.input("length", [1], ir.DataType.INT32),
-                graph.weight(np.cos(angles)),
-                graph.weight(np.sin(angles)),
-            ]
+        if shape.rotary not in self._turns:
+            table: list[int | str] = ["capacity", len(shape.rotary.frequencies)]
+            self._turns[shape.rotary] = [graph.input(f"{name}_{len(self._turns)}", table) for name in ("cos", "sin")]
         cache: list[int | str] = [1, shape.kv_heads, "capacity", shape.head_size]
-        past = [graph.input(f"past_{2 * layer + half}", cache) for half in (0, 1)]
-        packed = self.linear(x, Linear.stacked(query, key, value))
+        parts: list[Value | None] = [query, key, value]
+        if (source := query.producer()) and source.op_type == "Split" and list(source.outputs) == parts:
+            parts = [source.inputs[0], None, None]  # the operator takes them side by side too
         y, *present = graph.nodes(
             "GroupQueryAttention",
-            *(packed, None, None, *past, *self._position),
+            *(
+                *parts,
+                *(graph.input(f"past_{name}", cache) for name in names),
+                *self._length,
+                *self._turns[shape.rotary],
+            ),
             outputs=3,
             num_heads=shape.heads,
             kv_num_heads=shape.kv_heads,
+            local_window_size=shape.window or -1,
             do_rotary=1,
             domain=MICROSOFT,
         )
-        for half, each in enumerate(present):
-            graph.output(f"present_{2 * layer + half}", each, cache)
+        for name, each in zip(names, present, strict=True):
+            graph.output(f"present_{name}", each, cache)
         return y
 
-    def merge_patches(self, x: ir.Value, side: int, factor: int) -> ir.Value:
-        merged = side // factor
-        x = self._graph.node("Reshape", x, _ints(merged, factor, merged, -1))
-        return self._graph.node("Reshape", self._graph.node("Transpose", x, perm=[0, 2, 1, 3]), _ints(1, merged**2, -1))
+    def causal_convolution(self, x: Value, kernel: Floats, shape: Convolution) -> Value:
+        inputs = x, kernel[:, None], None, self._carried(shape)
+        y, carried = self._graph.nodes("CausalConvWithState", *inputs, outputs=2, channels_last=1, domain=MICROSOFT)
+        self._carry(carried, shape)
+        return y
 
-    def wanted_rows(self, x: ir.Value) -> ir.Value:
-        first = self._graph.input("first_wanted", [1], ir.DataType.INT64)
-        return self._graph.node("Slice", x, first, _ints(np.iinfo(np.int64).max), _ints(1))
+    def delta_rule(
+        self, packed: Value, decay: Value, rate: Value, log_scale: Floats, decay_bias: Floats, shape: DeltaRule
+    ) -> Value:
+        packed, decay, rate = (self._graph.node("Squeeze", each, _ints(0)) for each in (packed, decay, rate))
+        y, carried = self._graph.nodes(
+            "GatedDeltaNet",
+            *(packed, None, None, None, decay, rate, self._carried(shape), log_scale, decay_bias),
+            outputs=2,
+            gate_activation="softplus",
+            beta_activation="sigmoid",
+            qk_l2_norm=1,
+            domain=MICROSOFT,
+        )
+        self._carry(carried, shape)
+        return self.regroup(y, shape.value_heads * shape.value_size)
+
+    @cached_property
+    def _wanted(self) -> Value:
+        return self._graph.input("wanted", [1], ir.DataType.INT64)
+
+    @cached_property
+    def _length(self) -> list[Value]:
+        return [self._graph.input(name, [1], INT32) for name in ("last_position", "length")]
+
+    def _carried(self, shape: Convolution | DeltaRule) -> Value:
+        return self._graph.input(f"before_{self._carriers}", [*shape.carried])
+
+    def _carry(self, value: Value, shape: Convolution | DeltaRule) -> None:
+        self._graph.output(f"after_{self._carriers}", value, [*shape.carried])
+        self._carriers += 1

@@ -14,7 +14,6 @@ from beholder_engine.families.builder import Linear
 
 Product = Callable[[GraphWriter, ir.Value, Linear], ir.Value]
 
-_BLOCK = 32
 _MIXED_CHANNELS = 64
 
 
@@ -22,12 +21,12 @@ def float_product(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
     return _biased(graph, graph.node("MatMul", x, layer.weight.T), layer)
 
 
-def block_product(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
-    """A scale for every 32 weights and every 32 activations. The more exact way, which small decoders need."""
+def block_product(graph: GraphWriter, x: ir.Value, layer: Linear, block: int = 32) -> ir.Value:
+    """A scale for every `block` weights and as many activations. The more exact way, which small decoders need."""
     outputs, inputs = layer.weight.shape
-    levels, scales = block_levels(layer.weight, _BLOCK, np.float32)
+    levels, scales = block_levels(layer.weight, block, np.float32)
     unsigned = levels.view(np.uint8) ^ 128
-    shape = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}  # 4: int8 arithmetic
+    shape = {"K": inputs, "N": outputs, "bits": 8, "block_size": block, "accuracy_level": 4}  # 4: int8 arithmetic
     return graph.node("MatMulNBits", x, unsigned, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
 
 

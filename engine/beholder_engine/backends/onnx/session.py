@@ -10,7 +10,7 @@ from beholder_engine.errors import ModelError
 
 ort.disable_telemetry_events()
 
-FLOAT = "tensor(float)"
+FLOAT, INT32, INT64 = "tensor(float)", "tensor(int32)", "tensor(int64)"
 Signature = Mapping[str, tuple[str, list[int | None]]]  # name -> type and shape, with None where it varies
 
 
