@@ -23,7 +23,7 @@ def write(model_id, folder):
     pool, shard = np.random.default_rng(0).standard_normal(1_000_003, "f4"), {}
     for number, (name, shape) in enumerate((shapes := write_settings(model_id, folder)).items(), 1):
         values = pool / math.prod(shape[1:]) ** 0.5 if len(shape) > 1 else 1 + pool / 10 if shape else [9, -9]
-        values = values[name.endswith("_min") :]
+        values = values[number if shape else name.endswith("_min") :]  # so that no two are alike
         shard[name] = np.resize(np.asarray(values, ml_dtypes.bfloat16), shape)
         if sum(each.size for each in shard.values()) > SHARD_VALUES or number == len(shapes):
             save_file(shard, folder / f"model-{number:05}.safetensors")
@@ -37,7 +37,7 @@ def peak():
 
 def install(scratch):
     started = time.perf_counter()
-    Library(scratch / "models").install(scratch / "checkpoint")
+    assert "it answered" in Library(scratch / "models").install(scratch / "checkpoint").flaw  # so the check ran
     return f"install {time.perf_counter() - started:.0f} s, {peak()}"
 
 

@@ -165,6 +165,6 @@ def test_thinking_is_offered_only_by_a_model_that_can_and_shows_folded(person, l
     person.chat.open(key)
     person.settle()
     view = person.views[-1]
-    assert view.text.toPlainText() == "Yes." and not view.thought.text.isVisible()
+    assert view.text.toPlainText().strip() == "Yes." and not view.thought.text.isVisible()
     person.press(view, "Show thinking")
     assert view.thought.text.isVisible() and view.thought.text.toPlainText() == "<b>Hm.</b>"

@@ -5,6 +5,7 @@ import pytest
 
 from beholder_engine import Choice
 from beholder_engine.context import rewinding
+from beholder_engine.context.sampling import Sampler
 from tests.reference.cases import SAVED
 from tests.support.talk import ask, picture, said, user
 
@@ -65,8 +66,10 @@ def test_snapshots_keep_to_their_budget_and_no_picture_is_encoded_again(load, fa
 
 
 @pytest.mark.parametrize(("most", "short"), [(20, 0), (5, 1)])
-def test_a_restart_goes_on_from_the_end_of_the_answer(load, replies, most, short):
-    replies("Quite so.")
-    answer = ask(load(SAVED / "lfm3_vl").context("a"), QUESTION, max_tokens=most)
+def test_a_restart_goes_on_from_the_end_of_the_answer(load, monkeypatch, most, short):
+    model = load(SAVED / "lfm3_vl")
+    script = iter(model.encode("Quite so."))
+    monkeypatch.setattr(Sampler, "__call__", lambda *_: next(script, model.end_token))
+    answer = ask(model.context("a"), QUESTION, max_tokens=most)
     again = ask(load(SAVED / "lfm3_vl").context("a"), [*QUESTION, said(answer), user("More")])
     assert again.reused_tokens == answer.prompt_tokens + answer.completion_tokens - short
