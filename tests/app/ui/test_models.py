@@ -54,7 +54,7 @@ def test_quitting_during_an_install_leaves_it_unfinished_and_resumable(person, h
     hub.stall_once_at = 100_000
     card_for(person, NAME).action.click()
     person.wait(hub.stalled.is_set)
-    person.keeper.cancel_install(NAME)
+    person.keeper.installs.cancel(NAME)
     hub.release.set()
     person.restart()
     card = card_for(person, NAME)
@@ -87,7 +87,7 @@ def test_deleting_an_installing_model_and_then_the_active_one(person, hub, home,
     hub.stall_once_at = 100_000
     card = card_for(person, NAME)
     card.action.click()
-    person.wait(lambda: hub.stalled.is_set() and person.keeper.installs[NAME].progress)
+    person.wait(lambda: hub.stalled.is_set() and person.keeper.installs.running[NAME].progress)
     card.delete.click()
     person.press(person.dialog(QMessageBox), "Delete")
     hub.release.set()

@@ -31,7 +31,10 @@ class ModelCard(QFrame):
     def _show(self) -> None:
         keeper = self._keeper
         self._info = info = next((each for each in keeper.models if each.id == self._info.id), self._info)
-        install, active = keeper.installs.get(info.id), keeper.active is not None and keeper.active.id == info.id
+        install, active = (
+            keeper.installs.running.get(info.id),
+            keeper.active is not None and keeper.active.id == info.id,
+        )
         verb = (
             "Cancel" if install else {"available": "Install", "unfinished": "Resume", "installed": "Use"}[info.status]
         )
@@ -55,8 +58,8 @@ class ModelCard(QFrame):
             widget.setVisible(bool(text))
 
     def _act(self) -> None:
-        if self._info.id in self._keeper.installs:
-            self._keeper.cancel_install(self._info.id)
+        if self._info.id in self._keeper.installs.running:
+            self._keeper.installs.cancel(self._info.id)
         elif self._info.installed:
             self._keeper.use(self._info)
         else:
@@ -64,7 +67,7 @@ class ModelCard(QFrame):
 
     def _ask_to_delete(self) -> None:
         info, keeper = self._info, self._keeper
-        install = keeper.installs.get(info.id)
+        install = keeper.installs.running.get(info.id)
         arrived = install.progress.done if install and install.progress else 0
         detail = f"This frees {readable_size(max(arrived, keeper.sizes.get(info.id, 0)))}. Your conversations stay."
         detail += " Its own folder is left as it is." if info.folder else ""

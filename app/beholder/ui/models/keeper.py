@@ -1,16 +1,16 @@
-"""Which models there are, which is active, and what is being installed."""
+"""Which models there are, and which is active."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from beholder.host import ModelHost
 from beholder.ui.lanes import Lanes
+from beholder.ui.models.installs import Installs
 from beholder.ui.notice import describe_error
 from beholder.ui.settings.preferences import Preferences
 from beholder.wording import describe_flaw
@@ -18,7 +18,6 @@ from beholder_engine.backends.choice import BACKENDS
 from beholder_engine.errors import InputError
 from beholder_engine.files import readable_size
 from beholder_engine.models.catalogue import ModelInfo
-from beholder_engine.models.progress import InstallProgress
 
 if TYPE_CHECKING:
     from beholder_engine.models.model import Model
@@ -26,17 +25,10 @@ if TYPE_CHECKING:
 _LOADING_SETTINGS = {"context_length", "backend", "threads", "cache_gb"}
 
 
-@dataclass
-class Install:
-    job: int
-    progress: InstallProgress | None = None
-
-
 class ModelKeeper(QObject):
     changed = Signal()
     progressed = Signal()
     told = Signal(str)
-    _progress = Signal(str, object)
     _used = Signal(str)
 
     def __init__(self, lanes: Lanes, preferences: Preferences, pinned: str | None = None) -> None:
@@ -48,14 +40,17 @@ class ModelKeeper(QObject):
         self.models: list[ModelInfo] = []
         self.active: ModelInfo | None = None
         self.loading: str | None = None
-        self.installs: dict[str, Install] = {}
+        self.installs = Installs(lanes)
         self.problems: dict[str, str] = {}
         self.sizes: dict[str, int] = {}
         self.running_on = ""  # the loaded model's backend, and why
         self._added: dict[str, ModelInfo] = {}  # looked up by name, and not yet installed
         self._idle = QTimer(self, singleShot=True)
         self._idle.timeout.connect(self._unload_if_idle)
-        self._progress.connect(self._on_progress, Qt.ConnectionType.QueuedConnection)
+        self.installs.progressed.connect(self.progressed)
+        self.installs.succeeded.connect(lambda info: self.told.emit(describe_flaw(info)) if info.flaw else None)
+        self.installs.failed.connect(self._fail)
+        self.installs.ended.connect(self.refresh)
         self._used.connect(self._on_use, Qt.ConnectionType.QueuedConnection)
         preferences.changed.connect(self._on_settings)
 
@@ -105,28 +100,9 @@ class ModelKeeper(QObject):
         self._lanes.files.run(lambda: self.library.find(name), found, failed)
 
     def install(self, info: ModelInfo) -> None:
-        library, options = self.library, self._preferences.now.load_options()
-
-        def work(cancel: threading.Event) -> Generator[str | None, None, None]:
-            yield None
-            done = library.install(info.id, options, progress=lambda p: self._progress.emit(info.id, p), cancel=cancel)
-            yield describe_flaw(done) or None
-
-        def ended() -> None:
-            self._lanes.disk.run(lambda: None, lambda _: self.installs.pop(info.id, None))
-            self.refresh()
-
-        if info.id not in self.installs:
-            self.problems.pop(info.id, None)
-            job = self._lanes.installs.stream(
-                work, update=self.told.emit, failed=lambda error: self._fail(info, error), ended=ended
-            )
-            self.installs[info.id] = Install(job)
-            self.changed.emit()
-
-    def cancel_install(self, model_id: str) -> None:
-        if install := self.installs.get(model_id):
-            self._lanes.installs.cancel(install.job)
+        self.problems.pop(info.id, None)
+        self.installs.start(self.library, info, self._preferences.now.load_options())
+        self.changed.emit()
 
     def use(self, info: ModelInfo) -> None:
         """It becomes the active model only once it has loaded."""
@@ -135,7 +111,6 @@ class ModelKeeper(QObject):
     def remove(self, info: ModelInfo) -> None:
         library = self.library
         self._added.pop(info.id, None)
-        self.cancel_install(info.id)
 
         def delete() -> int:
             self._host.unload(info.id)
@@ -145,13 +120,7 @@ class ModelKeeper(QObject):
             self.told.emit(f"Deleted {info.name}, which freed {readable_size(freed)}.")
             self.refresh()
 
-        def on_engine(_: object = None) -> None:
-            self._lanes.engine.run(delete, deleted, lambda error: self._fail(info, error))
-
-        if (install := self.installs.get(info.id)) and install.progress:
-            self._lanes.installs.run(lambda: None, on_engine)  # once the install has let go of its files
-        else:
-            on_engine()
+        self.installs.cancel(info.id, lambda: self._lanes.engine.run(delete, deleted, lambda e: self._fail(info, e)))
 
     def forget(self, conversation: str) -> None:
         """Delete what is cached for a conversation, in memory and on disk."""
@@ -191,11 +160,6 @@ class ModelKeeper(QObject):
         if active and active != before:
             self._load(active)
         self.changed.emit()
-
-    def _on_progress(self, model_id: str, progress: InstallProgress) -> None:
-        if install := self.installs.get(model_id):
-            install.progress = progress
-            self.progressed.emit()
 
     def _on_use(self, running_on: str) -> None:
         self._restart_idle_timer()
