@@ -1,0 +1,24 @@
+"""Builds this platform's package of Beholder into dist/. See docs/packaging.md."""
+
+import argparse
+import sys
+
+import PyInstaller.__main__
+
+from bundling import linux, macos, windows
+from bundling.project import DIST, PACKAGING, ROOT
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program-only", action="store_true", help="leave out the archive, disk image or installer")
+    program_only = parser.parse_args().program_only
+    folders = ["--distpath", str(DIST), "--workpath", str(ROOT / "build" / sys.platform)]
+    PyInstaller.__main__.run([str(PACKAGING / "beholder.spec"), "--noconfirm", "--clean", "--log-level=WARN", *folders])
+    if not program_only:
+        package = {"darwin": macos, "win32": windows, "linux": linux}[sys.platform].wrap(DIST)
+        print(f"{package.name}: {package.stat().st_size / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+"""What `build.py` and `beholder.spec` are made of."""
+
+__all__: list[str] = []

@@ -1,0 +1,113 @@
+"""Third-party notices, written from the files that are going into a bundle."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import sysconfig
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import Distribution, distribution, distributions
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from bundling.project import ROOT, VERSION
+
+_LICENCE_FILE = re.compile(r"\.dist-info/licenses/|(^|/)(LICEN[CS]E|COPYING|NOTICE|ThirdPartyNotices)[^/]*$")
+_LIBRARY = re.compile(r"lib.*\.(so[.\d]*|dylib)|.*\.dll|Qt[A-Z]\w+")
+_UNSTATED = {"tokenizers": "Apache-2.0"}  # its wheel names no licence; this is its repository's
+_COMMON_TEXTS = ("Apache-2.0", "GPL-2.0", "GPL-3.0", "LGPL-2.1", "LGPL-3.0")
+# Said first, if a bundled file's name matches.
+_WARNINGS = {
+    r"x26[45]": "PyAV's wheel, which reads video, bundles FFmpeg with the x264 and x265 codecs. Those two are under "
+    "the GNU General Public License (GPL), version 2 or later, and the GPL then covers that FFmpeg too.\n"
+    "Their sources and build scripts: https://github.com/PyAV-Org/pyav-ffmpeg",
+    r"Qt6?Core": "Qt and PySide6 are used under the GNU Lesser General Public License (LGPL), version 3. They are "
+    "shared libraries, which you may replace.\nTheir sources: https://code.qt.io\n"
+    "The code of others within Qt: https://doc.qt.io/qt-6/licenses-used-in-qt.html",
+    r"libheif": "libheif and libde265, which read HEIC, are shared libraries under the LGPL, version 3.",
+}
+
+
+@dataclass(frozen=True)
+class Component:
+    title: str
+    licence: str
+    texts: list[Path]
+    files: list[Path]
+    address: str = ""
+
+
+def notices(sources: Iterable[str]) -> str:
+    """`sources` are where the bundle's modules, libraries and data come from."""
+    found = _components({Path(os.path.normpath(each)) for each in sources if Path(each).is_absolute()})
+    names = " ".join(file.name for component in found for file in component.files)
+    parts = [f"Beholder {VERSION} includes the software below. Models are not included, and have their own licences."]
+    parts += [warning for pattern, warning in _WARNINGS.items() if re.search(pattern, names)]
+    parts.append("\n".join(f"{each.title}: {each.licence}" for each in found))
+    for each in found:
+        libraries = ", ".join(sorted({file.name for file in each.files if _LIBRARY.fullmatch(file.name)}))
+        parts += [_heading(each.title), f"Licence: {each.licence}", each.address, libraries and f"Holds: {libraries}"]
+        parts += dict.fromkeys(map(_read, each.texts))
+    for name in _COMMON_TEXTS:
+        parts += [_heading(name), _read(Path(str(distribution("spdx").locate_file(f"spdx/data/{name}.txt"))))]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _components(files: set[Path]) -> list[Component]:
+    found = []
+    for each in sorted(distributions(), key=lambda each: each.name.lower()):
+        installed = {Path(os.path.normpath(file.locate())) for file in each.files or ()}
+        if (bundled := files & installed) and each.name != "beholder":
+            found.append(_wheel(each, sorted(bundled)))
+        files = files - bundled
+    packages: dict[str | None, list[Path]] = defaultdict(list)
+    for file in sorted(files):
+        if not file.is_relative_to(ROOT):
+            packages[None if file.is_relative_to(sys.base_prefix) else _debian_package(file)].append(file)
+    found.append(_python(packages.pop(None, [])))
+    for name, held in packages.items():
+        found.append(Component(str(name), "see its section", [Path(f"/usr/share/doc/{name}/copyright")], held))
+    return found
+
+
+def _wheel(wheel: Distribution, files: list[Path]) -> Component:
+    fields = wheel.metadata.json
+    classified = [each.rpartition(" :: ")[2] for each in fields.get("classifier", ()) if each.startswith("License ::")]
+    stated = fields.get("license_expression") or str(fields.get("license", "")).partition("\n")[0]
+    texts = [
+        Path(file.locate())
+        for file in wheel.files or ()
+        if _LICENCE_FILE.search(file.as_posix()) and file.suffix not in (".py", ".pyc")
+    ]
+    licence = stated or ", ".join(classified) or _UNSTATED.get(canonicalize_name(wheel.name))
+    if not (licence or texts):
+        raise SystemExit(f"{wheel.name} would be bundled, and states no licence. Add it to _UNSTATED in {__file__}.")
+    address = fields.get("home_page") or next(iter(fields.get("project_url", ())), "").rpartition(", ")[2]
+    return Component(f"{wheel.name} {wheel.version}", str(licence or "see its section"), texts, files, str(address))
+
+
+def _python(files: list[Path]) -> Component:
+    """With the libraries that came with it. Windows keeps the licence beside the program, others with the library."""
+    places = (Path(sys.base_prefix), Path(sysconfig.get_path("stdlib")))
+    texts = [text for place in places for text in sorted(place.glob("LICENSE*.txt"))]
+    return Component(f"Python {platform.python_version()}", "PSF-2.0", texts, files, "https://www.python.org")
+
+
+def _debian_package(file: Path) -> str:
+    """Only a Linux bundle takes libraries from the system. dpkg may know /usr/lib as /lib, hence the wildcard."""
+    if sys.platform != "linux":
+        raise SystemExit(f"{file} would be bundled, and belongs to no wheel, so its licence is not known.")
+    owner = subprocess.check_output(["dpkg", "--search", "*/" + "/".join(file.resolve().parts[-2:])], text=True)
+    return owner.partition(":")[0]
+
+
+def _heading(title: str) -> str:
+    return f"{'=' * 72}\n{title}\n{'=' * 72}"
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace").strip()

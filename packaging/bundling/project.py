@@ -1,0 +1,35 @@
+"""Facts that every platform's package shares."""
+
+import tomllib
+from pathlib import Path
+
+PACKAGING = Path(__file__).resolve().parents[1]
+ROOT = PACKAGING.parent
+DIST = ROOT / "dist"
+ICON = ROOT / "resources" / "beholder_resources" / "beholder.svg"
+
+_PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+VERSION: str = _PROJECT["version"]
+SUMMARY: str = _PROJECT["description"]
+
+# What "Open with" offers Beholder for: the endings, the media type and Apple's type identifier.
+FILE_TYPES = (
+    ("jpg jpeg", "image/jpeg", "public.jpeg"),
+    ("png", "image/png", "public.png"),
+    ("webp", "image/webp", "org.webmproject.webp"),
+    ("heic", "image/heic", "public.heic"),
+    ("heif", "image/heif", "public.heif"),
+    ("avif", "image/avif", "public.avif"),
+    ("gif", "image/gif", "com.compuserve.gif"),
+    ("tif tiff", "image/tiff", "public.tiff"),
+    ("bmp", "image/bmp", "com.microsoft.bmp"),
+    ("svg", "image/svg+xml", "public.svg-image"),
+    ("pdf", "application/pdf", "com.adobe.pdf"),
+    ("mp4", "video/mp4", "public.mpeg-4"),
+    ("mov", "video/quicktime", "com.apple.quicktime-movie"),
+    ("m4v", "video/x-m4v", "com.apple.m4v-video"),
+    ("webm", "video/webm", "org.webmproject.webm"),
+    ("mkv", "video/x-matroska", "org.matroska.mkv"),
+    ("avi", "video/x-msvideo", "public.avi"),
+)
+ENDINGS = [ending for endings, _, _ in FILE_TYPES for ending in endings.split()]

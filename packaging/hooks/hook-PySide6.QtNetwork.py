@@ -1,0 +1,3 @@
+"""Beholder uses its local sockets alone, so it needs neither the TLS plug-ins nor a second OpenSSL."""
+
+hiddenimports = ["PySide6.QtCore"]

@@ -1,0 +1,27 @@
+"""Where a packaged Beholder starts."""
+
+import os
+import sys
+from pathlib import Path
+
+from beholder_engine.backends.coreml.process import PROGRAM
+
+
+def start() -> None:
+    if sys.argv[1:-1] == PROGRAM:  # the engine takes this program for the interpreter
+        from beholder_engine.backends.coreml.child import main
+
+        return main()
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Beholder.exe has no console
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+    if sys.platform == "linux":
+        # The loader has read this by now. A browser opened from a link must not load the bundle's libraries.
+        os.environ["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH_ORIG", "")
+    from beholder.cli.main import main
+
+    return main()
+
+
+if __name__ == "__main__":
+    start()

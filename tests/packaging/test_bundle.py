@@ -1,0 +1,130 @@
+"""The built program, with no Python on the path."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import openai
+import pytest
+from PIL import Image
+
+from beholder.settings import Settings, save_settings
+from beholder_engine import ModelError
+from beholder_engine.backends.coreml.process import Child
+from bundling.project import DIST, ROOT, VERSION
+from tests.support.drawings import disc, document, encoded, video
+
+pytestmark = pytest.mark.bundle
+
+PLACES = {
+    "linux": ("beholder/beholder", "beholder/_internal"),
+    "win32": ("Beholder/beholder-cli.exe", "Beholder/_internal"),
+    "darwin": ("Beholder.app/Contents/MacOS/Beholder", "Beholder.app/Contents/Frameworks"),
+}
+PROGRAM, INSIDE = (DIST / each for each in PLACES[sys.platform])
+COLOUR = "What colour is this? Answer in one word."
+
+
+@pytest.fixture(autouse=True)
+def no_python(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def real_model(real_models):
+    save_settings(Settings(models_folder=str(real_models()), backend="onnx"))
+
+
+def run(*arguments, status=0):
+    done = subprocess.run([PROGRAM, *arguments], stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr * bool(status)
+
+
+def test_self_test_passes(real_model):
+    assert "Passed" in run("self-test")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "colour"),
+    [
+        ("scan.pdf", lambda: document(["red", "blue"]), "blue"),
+        ("clip.mp4", lambda: video([Image.new("RGB", (64, 48), "red")], codec="h264"), "red"),
+        ("disc.avif", lambda: encoded(disc("blue"), "AVIF"), "blue"),
+        ("sign.svg", lambda: b'<svg viewBox="0 0 2 2"><circle cx="1" cy="1" r="1" fill="red"/></svg>', "red"),
+    ],
+)
+def test_each_decoder_is_there(real_model, name, content, colour):
+    Path(f"写真 {name}").write_bytes(content())
+    assert colour in run("ask", "-i", f"写真 {name}", "--pages", "2", "--detail", "low", COLOUR).lower()
+
+
+def test_guided_answer_about_a_heic(real_model):
+    schema = {"type": "object", "properties": {"größe": {"enum": ["groß"]}}, "required": ["größe"]}
+    Path("schema.json").write_text(json.dumps(schema))
+    heic = ROOT / "tests/engine/media/quarters.heic"
+    said = json.loads(run("ask", "-i", heic, "--detail", "low", "--schema", "schema.json", "--json", "Describe it."))
+    assert (said["value"], said["tiles_encoded"]) == ({"größe": "groß"}, 1)
+
+
+def test_arguments_arrive_as_typed(real_model):
+    """On Windows, Click would take each for a pattern of file names."""
+    disc("red").save("a[1].png")
+    disc("blue").save("a1.png")
+    assert "red" in run("ask", "-i", "a[1].png", "--detail", "low", COLOUR).lower()
+
+
+def test_download_build_serve_and_remove(hub, monkeypatch, home):
+    monkeypatch.setenv("HF_ENDPOINT", hub.endpoint)
+    save_settings(Settings(backend="onnx"))
+    run("models", "install", "maker/tiny-vision")
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen([PROGRAM, "serve", "--port", "0"], encoding="utf-8", **streams) as server:
+        try:
+            url = next(found[0] for line in server.stderr if (found := re.search(r"http://127\S+", line)))
+            chat = openai.OpenAI(base_url=url, api_key="none").chat.completions
+            reply = chat.create(model="maker/tiny-vision", messages=[{"role": "user", "content": "?"}], max_tokens=3)
+            assert reply.usage.completion_tokens == 3
+        finally:
+            server.kill()
+    run("models", "remove", "maker/tiny-vision")
+    assert not list(home.rglob("*.safetensors"))
+
+
+def test_errors_are_sentences():
+    assert run("ask", "-i", "写真.png", "?", status=2).startswith("写真.png cannot be opened")
+    assert VERSION in run("--version")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Core ML's child process is never started on Windows")
+def test_the_program_stands_in_for_the_interpreter_of_core_mls_child(monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(PROGRAM))
+    child = Child()
+    with pytest.raises(ModelError, match="KeyError: 'decoder'"):  # its own answer when nothing is loaded
+        child.call("read", 0, 1)
+    child.close()
+
+
+@pytest.mark.skipif(sys.platform != "darwin", reason="only the macOS app holds coremltools")
+def test_core_ml_packages_can_be_built(tiny_vision, home):
+    run("models", "install", tiny_vision, "--backend", "coreml")
+    assert {path.name for path in home.rglob("*.mlpackage")} == {"decoder.mlpackage", "vision.mlpackage"}
+
+
+def test_notices_tell_of_what_is_bundled_and_nothing_else():
+    text = (INSIDE / "beholder_resources/notices.txt").read_text(encoding="utf-8")
+    listed = {line.split()[0].lower() for line in text.partition("====")[0].splitlines() if line}
+    assert {"av", "onnxruntime", "pyside6_essentials", "python", "pyinstaller"} <= listed
+    assert not listed & {"pytest", "hypothesis", "openai", "rich", "torch", "libc6", "libreadline8"}
+    assert "x264 and x265" in text and "Qt and PySide6 are used under" in text
+
+
+def test_no_unused_part_of_qt_is_bundled():
+    names = {found[1] for path in INSIDE.rglob("*") if (found := re.match(r"(?:lib)?Qt6?([A-Z]\w+)", path.name))}
+    assert (
+        {"Core", "Widgets"} <= names <= {"Core", "Gui", "Widgets", "Svg", "Network", "DBus", "XcbQpa", "WaylandClient"}
+    )

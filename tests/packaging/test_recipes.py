@@ -1,0 +1,152 @@
+"""What can be checked with nothing frozen, the macOS app included."""
+
+import os
+import plistlib
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import Mock
+
+import av
+import pytest
+from PIL import Image
+
+from beholder.ui.chat.intake import _PICKABLE
+from bundling import contents, linux, macos
+from bundling.icon import write_icon
+from bundling.notices import notices
+from bundling.project import ENDINGS, PACKAGING, ROOT, VERSION
+
+pytest.importorskip("PyInstaller")
+
+ACCOUNT = {"APPLE_ID": "me", "APPLE_TEAM_ID": "team", "APPLE_APP_PASSWORD": "secret"}
+IDENTITY = {"MACOS_SIGNING_IDENTITY": "Developer ID Application: Me"}
+
+
+@pytest.fixture(autouse=True)
+def no_credentials(monkeypatch):
+    for name in ACCOUNT | IDENTITY:
+        monkeypatch.setenv(name, "")  # as a workflow passes a secret that is not set
+
+
+def test_open_with_offers_what_the_file_picker_does():
+    assert sorted(ENDINGS) == sorted(_PICKABLE.split())
+
+
+def test_everything_bundled_is_pinned():
+    pinned = {line.partition("==")[0] for line in (ROOT / "constraints.txt").read_text().splitlines()}
+    assert contents.required_distributions() - pinned == {"beholder"}
+
+
+def test_modules_imported_by_name_are_in_and_test_tools_are_out():
+    assert {"beholder.markup", "beholder_engine._public", "beholder_resources"} <= set(contents.own_modules())
+    excluded = set(contents.excluded_modules(contents.required_distributions()))
+    assert {"pytest", "openai", "hf_xet"} <= excluded
+    assert not excluded & {"beholder", "PIL", "google", "sympy", "yaml"}
+
+
+@pytest.mark.parametrize(
+    ("plugin", "kept"),
+    [
+        ("platforms/libqcocoa.dylib", True),
+        ("platforms/qwindows.dll", True),
+        ("imageformats/libqtiff.dylib", True),
+        ("platforms/libqvnc.so", False),
+        ("imageformats/qpdf.dll", False),
+        ("platforminputcontexts/libqtvirtualkeyboardplugin.dylib", False),
+    ],
+)
+def test_qt_plugins(plugin, kept):
+    assert bool(contents.used_qt_plugins([(f"/Qt/plugins/{plugin}", "")])) == kept
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        ("onnxruntime/capi/libonnxruntime.1.32.0.dylib", False),
+        (r"onnxruntime\capi\onnxruntime.dll", False),
+        (r"onnxruntime\capi\onnxruntime_providers_shared.dll", True),
+        ("libfreetype.so.6", False),
+        ("libfreetype-57f805ba.so.6.20.6", True),  # Pillow's own
+        ("beholder-0.1.0.dist-info/direct_url.json", False),
+        ("beholder-0.1.0.dist-info/METADATA", True),
+    ],
+)
+def test_files(name, kept):
+    assert bool(contents.used_files([(name, "", "DATA")])) == kept
+
+
+def test_notices_follow_the_files_given():
+    plain, with_video = notices([Image.__file__]), notices(map(str, Path(av.__file__).parents[1].glob("av*/**/*x264*")))
+    assert "Secret Labs" in plain and "x264" not in plain and "Qt and PySide6" not in plain
+    assert "x264 and x265" in with_video and "GNU GENERAL PUBLIC LICENSE" in with_video and "pillow" not in with_video
+
+
+@pytest.mark.parametrize(("name", "edge"), [("a.ico", 256), ("a.icns", 1024)])
+def test_icons(tmp_path, name, edge):
+    with Image.open(write_icon(tmp_path / name)) as icon:
+        assert icon.size == (edge, edge)
+        assert icon.getpixel((0, 0))[3] == 0 and icon.getpixel((edge // 2, edge // 2)) == (0x27, 0x23, 0x5F, 255)
+
+
+def test_the_spec_describes_a_windowed_signed_mac_app(monkeypatch, tmp_path):
+    """PyInstaller's own steps are stood in for: they do nothing of a Mac's on another system."""
+    from PyInstaller import config
+    from PyInstaller.building import api, build_main, osx
+
+    analysis = Mock(binaries=[], datas=[], scripts=[], pure=[])
+    monkeypatch.setattr(build_main, "Analysis", Mock(return_value=analysis))
+    for module, name in ((api, "PYZ"), (api, "EXE"), (osx, "BUNDLE")):
+        monkeypatch.setattr(module, name, Mock())
+    monkeypatch.setitem(config.CONF, "workpath", str(tmp_path))
+    monkeypatch.setenv(*next(iter(IDENTITY.items())))
+    monkeypatch.setattr("PyInstaller.utils.hooks.collect_data_files", lambda name: [])
+    with monkeypatch.context() as mac:
+        mac.setattr(sys, "platform", "darwin")
+        runpy.run_path(str(PACKAGING / "beholder.spec"))
+
+    program, bundle = api.EXE.call_args.kwargs, osx.BUNDLE.call_args
+    assert (program["console"], program["codesign_identity"]) == (False, *IDENTITY.values())
+    assert "beholder_engine.backends.coreml.child" in build_main.Analysis.call_args.kwargs["hiddenimports"]
+    assert [Path(name).name for name, _, _ in bundle.args[1]] == ["notices.txt"]
+    assert Path(bundle.kwargs["icon"]).read_bytes().startswith(b"icns")
+    plist = plistlib.loads(plistlib.dumps(bundle.kwargs["info_plist"]))
+    kinds = plist["CFBundleDocumentTypes"]
+    assert {"public.heic", "com.adobe.pdf", "public.mpeg-4"} <= {kind["LSItemContentTypes"][0] for kind in kinds}
+    assert {kind["LSHandlerRank"] for kind in kinds} == {"Alternate"}
+    assert plist["CFBundleShortVersionString"] == VERSION and "screenshot" in plist["NSScreenCaptureUsageDescription"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it makes a symbolic link")
+@pytest.mark.parametrize(
+    ("credentials", "after"),
+    [({}, []), (ACCOUNT, []), (IDENTITY, ["--sign"]), (IDENTITY | ACCOUNT, ["--sign", "notarytool", "stapler"])],
+)
+def test_the_disk_image_is_signed_and_notarised_as_far_as_credentials_go(monkeypatch, tmp_path, credentials, after):
+    for name, value in credentials.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(subprocess, "run", run := Mock(return_value=Mock(returncode=0)))
+    assert macos.wrap(tmp_path).suffix == ".dmg"
+    assert [call.args[0][1] for call in run.call_args_list] == ["--verify", tmp_path / "Beholder.app", "create", *after]
+
+    run.side_effect = lambda command, check: Mock(returncode=command[1] == (after or ["create"])[len(after) // 2])
+    with pytest.raises(SystemExit) as failure:
+        macos.wrap(tmp_path)
+    assert "secret" not in str(failure.value)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="for Linux desktops")
+def test_the_archive_unpacks_and_joins_the_menu(monkeypatch, tmp_path, home):
+    (tmp_path / "beholder").mkdir()
+    (tmp_path / "beholder/beholder").touch(0o755)
+    shutil.unpack_archive(linux.wrap(tmp_path), home / "50% $5", filter="tar")
+    folder, entry = home / "50% $5/beholder", home / ".local/share/applications/beholder.desktop"
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    subprocess.run([folder / "add-to-menu.sh"], check=True)
+    assert rf'Exec="{home}/50%% \\$5/beholder/beholder" %F' in entry.read_text().splitlines()
+    assert "image/heic;" in entry.read_text() and (home / ".local/bin/beholder").resolve() == folder / "beholder"
+    subprocess.run([folder / "add-to-menu.sh", "--remove"], check=True)
+    assert not entry.exists() and not (home / ".local/bin/beholder").is_symlink()
