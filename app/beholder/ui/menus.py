@@ -49,7 +49,7 @@ def build_menus(window: MainWindow) -> dict[str, QAction]:
             ("Rename", "F2", window.sidebar.rename),
             ("Delete", "", window.sidebar.delete),
         ],
-        "&Help": [("Copy Diagnostics", "", window.copy_diagnostics), ("About Beholder", "", window.show_about)],
+        "&Help": [("Copy Diagnostics", "", window.copy_diagnostics), ("About Beholder", "", lambda: _about(window))],
     }
     actions = {}
     for title, commands in table.items():
@@ -64,6 +64,12 @@ def build_menus(window: MainWindow) -> dict[str, QAction]:
             action.setMenuRole(QAction.MenuRole[_MAC_ROLES.get(name, "NoRole")])
             action.triggered.connect(lambda _=False, run=run: run())
     return actions
+
+
+def _about(window: MainWindow) -> None:
+    from beholder.ui.about import About  # not at launch: it brings in importlib.metadata
+
+    About(window, window.lanes.disk).open()
 
 
 def _tell_focused(method: str) -> None:
