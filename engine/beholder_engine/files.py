@@ -2,11 +2,16 @@
 
 import json
 import os
+import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from beholder_engine.errors import BeholderError
+
+T = TypeVar("T")
+_TRIES, _PAUSE_S = 100, 0.01
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -17,7 +22,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _once_free(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
 
@@ -29,7 +34,7 @@ def write_record(path: Path, version: int, record: dict[str, Any]) -> None:
 def read_record(path: Path, version: int) -> dict[str, Any] | None:
     """A record of this format version or an earlier one, or None if there is no such file."""
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads(_once_free(lambda: path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except ValueError as error:
@@ -43,3 +48,13 @@ def read_record(path: Path, version: int) -> dict[str, Any] | None:
 
 def readable_size(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 0.9995e9 else f"{count / 1e6:.0f} MB"
+
+
+def _once_free(use: Callable[[], T]) -> T:
+    """Windows refuses to replace a file that is being read, and to read one that is being replaced."""
+    for _ in range(_TRIES - 1):
+        try:
+            return use()
+        except PermissionError:
+            time.sleep(_PAUSE_S)
+    return use()

@@ -63,7 +63,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        beholder(prog_name="beholder")
+        # On Windows, Click would take a --regex, or a file called "photo[1].jpg", for a pattern of file names.
+        beholder(prog_name="beholder", windows_expand_args=False)
     except BeholderError as error:
         click.echo(error, err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
