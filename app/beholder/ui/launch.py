@@ -9,10 +9,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QFileOpenEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from beholder.log import start_log
 from beholder.settings import Settings, load_settings
+from beholder.ui.notice import describe_error
 from beholder.ui.single_instance import SingleInstance
 from beholder.ui.smoothness import Smoothness
 from beholder.ui.window import MainWindow
@@ -55,9 +56,13 @@ def launch(files: Sequence[str]) -> int:
         raise BeholderError("There is no screen to open a window on. Try: beholder ask --help")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app, paths = Application(), [str(Path(file).absolute()) for file in files]
-    instance = SingleInstance(data_folder())
-    if not instance.claim(paths):
-        return 0
+    try:
+        instance = SingleInstance(data_folder())
+        if not instance.claim(paths):
+            return 0
+    except (BeholderError, OSError) as error:
+        QMessageBox.critical(None, "Beholder", describe_error(error))  # started from an icon, it has no terminal
+        raise
     with suppress(OSError):  # a full disk is reported when something of the user's cannot be saved
         start_log()
     window = open_window()

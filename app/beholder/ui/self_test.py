@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import click
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QImage, QPainter
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -23,7 +23,7 @@ _PATIENCE_S = 300
 
 def drop(widget: QWidget, data: QMimeData) -> None:
     how = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-    QApplication.sendEvent(widget, QDragEnterEvent(QPointF(5, 5), *how))
+    QApplication.sendEvent(widget, QDragEnterEvent(QPoint(5, 5), *how))  # the Qt used under wine takes no QPointF
     QApplication.sendEvent(widget, QDropEvent(QPointF(5, 5), *how))
 
 

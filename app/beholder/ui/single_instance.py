@@ -1,6 +1,8 @@
 """One window for each data folder. A second launch hands its files to the first."""
 
+import ctypes
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from beholder_engine.errors import BeholderError
 from beholder_engine.media.items import digest_of
 
 _PATIENCE_S = 10
+_ANY_PROCESS = -1
 
 
 class SingleInstance(QObject):
@@ -32,6 +35,8 @@ class SingleInstance(QObject):
             socket = QLocalSocket()
             socket.connectToServer(self._name)
             if socket.waitForConnected(1000):
+                if sys.platform == "win32":  # only the program that the user has just started may raise a window
+                    ctypes.windll.user32.AllowSetForegroundWindow(_ANY_PROCESS)
                 socket.write(json.dumps(files).encode() + b"\n")
                 socket.waitForDisconnected(_PATIENCE_S * 1000)
                 return False
