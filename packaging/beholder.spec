@@ -50,6 +50,6 @@ if sys.platform == "darwin":
     )
 elif sys.platform == "win32":
     looks = {"icon": str(write_icon(work / "beholder.ico")), "version": windows.version_resource()}
-    COLLECT(program("Beholder", console=False, **looks), program(windows.COMMAND_LINE, **looks), files, name="Beholder")
+    COLLECT(program("Beholder", console=False, **looks), program(windows.COMMAND_LINE, **looks), files, name="windows")
 else:
     COLLECT(program("beholder"), files, name="beholder")

@@ -31,6 +31,7 @@ _QT_PLUGINS = re.compile(
 _UNUSED_FILES = re.compile(
     r"(.*/)?libonnxruntime\.[^/]*|(.*/)?onnxruntime\.dll"  # the C library: the Python module holds its own copy
     r"|PySide6/(Qt/)?translations/.*|PySide6/opengl32sw\.dll"
+    r"|api-ms-win-[^/]*\.dll|ucrtbase\.dll"  # part of Windows since 10
     r"|[^/]*\.dist-info/(direct_url\.json|RECORD|uv_\w+\.json)"  # they name folders of the computer that built it
 )
 # Every Linux desktop has these. An older copy of ours would break its newer drivers, font settings and keyboard maps.

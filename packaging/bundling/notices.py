@@ -18,6 +18,7 @@ from bundling.project import ROOT, VERSION
 
 _LICENCE_FILE = re.compile(r"\.dist-info/licenses/|(^|/)(LICEN[CS]E|COPYING|NOTICE|ThirdPartyNotices)[^/]*$")
 _LIBRARY = re.compile(r"lib.*\.(so[.\d]*|dylib)|.*\.dll|Qt[A-Z]\w+")
+_PYTHON, _MICROSOFT = "Python", "Microsoft Visual C++ runtime"
 _UNSTATED = {"tokenizers": "Apache-2.0"}  # its wheel names no licence; this is its repository's
 _COMMON_TEXTS = ("Apache-2.0", "GPL-2.0", "GPL-3.0", "LGPL-2.1", "LGPL-3.0")
 # Said first, if a bundled file's name matches.
@@ -64,14 +65,30 @@ def _components(files: set[Path]) -> list[Component]:
         if (bundled := files & installed) and each.name != "beholder":
             found.append(_wheel(each, sorted(bundled)))
         files = files - bundled
-    packages: dict[str | None, list[Path]] = defaultdict(list)
+    owners: dict[str, list[Path]] = defaultdict(list)
     for file in sorted(files):
         if not file.is_relative_to(ROOT):
-            packages[None if file.is_relative_to(sys.base_prefix) else _debian_package(file)].append(file)
-    found.append(_python(packages.pop(None, [])))
-    for name, held in packages.items():
-        found.append(Component(str(name), "see its section", [Path(f"/usr/share/doc/{name}/copyright")], held))
+            owners[_owner(file)].append(file)
+    found.append(_python(owners.pop(_PYTHON, [])))
+    if held := owners.pop(_MICROSOFT, []):
+        found.append(Component(_MICROSOFT, "Microsoft's terms for redistributable code", [], held))
+    for name, held in owners.items():
+        found.append(Component(name, "see its section", [Path(f"/usr/share/doc/{name}/copyright")], held))
     return found
+
+
+def _owner(file: Path) -> str:
+    """Of a file that is in no wheel: Python, Microsoft or a Debian package."""
+    real = file.resolve()
+    if file.name.lower().startswith(("msvcp", "vcruntime")):
+        return _MICROSOFT
+    if sys.platform == "linux" and not real.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve()):
+        names = [str(real), str(real).removeprefix("/usr")]  # dpkg may know /usr/lib as /lib
+        if found := subprocess.run(["dpkg", "--search", *names], capture_output=True, text=True).stdout:
+            return found.partition(":")[0]
+    if real.is_relative_to(Path(sys.base_prefix).resolve()):
+        return _PYTHON
+    raise SystemExit(f"{file} would be bundled, and is in no wheel and no part of Python, so its licence is not known.")
 
 
 def _wheel(wheel: Distribution, files: list[Path]) -> Component:
@@ -95,14 +112,6 @@ def _python(files: list[Path]) -> Component:
     places = (Path(sys.base_prefix), Path(sysconfig.get_path("stdlib")))
     texts = [text for place in places for text in sorted(place.glob("LICENSE*.txt"))]
     return Component(f"Python {platform.python_version()}", "PSF-2.0", texts, files, "https://www.python.org")
-
-
-def _debian_package(file: Path) -> str:
-    """Only a Linux bundle takes libraries from the system. dpkg may know /usr/lib as /lib, hence the wildcard."""
-    if sys.platform != "linux":
-        raise SystemExit(f"{file} would be bundled, and belongs to no wheel, so its licence is not known.")
-    owner = subprocess.check_output(["dpkg", "--search", "*/" + "/".join(file.resolve().parts[-2:])], text=True)
-    return owner.partition(":")[0]
 
 
 def _heading(title: str) -> str:

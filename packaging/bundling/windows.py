@@ -27,7 +27,7 @@ def wrap(dist: Path, target: str = "x86-unicode") -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         endings = Path(scratch, "endings.nsh")
         endings.write_text("".join(f'!insertmacro ${{EACH}} ".{each}"\n' for each in ENDINGS), encoding="utf-8")
-        defined = {"VERSION": VERSION, "ARCHITECTURE": target, "SOURCE": dist / "Beholder", "INSTALLER": installer}
+        defined = {"VERSION": VERSION, "ARCHITECTURE": target, "SOURCE": dist / "windows", "INSTALLER": installer}
         defined |= {"ICON": write_icon(Path(scratch, "beholder.ico")), "ENDINGS": endings}
         options = (f"-D{name}={value}" for name, value in defined.items())
         subprocess.run(["makensis", "-V2", "-WX", *options, PACKAGING / "installer.nsi"], check=True)

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.bundle
 
 PLACES = {
     "linux": ("beholder/beholder", "beholder/_internal"),
-    "win32": ("Beholder/beholder-cli.exe", "Beholder/_internal"),
+    "win32": ("windows/beholder-cli.exe", "windows/_internal"),
     "darwin": ("Beholder.app/Contents/MacOS/Beholder", "Beholder.app/Contents/Frameworks"),
 }
 PROGRAM, INSIDE = (DIST / each for each in PLACES[sys.platform])

@@ -79,7 +79,7 @@ def test_only_the_command_line_has_a_console():
 
     kinds = {
         path.name: pefile.PE(path, fast_load=True).OPTIONAL_HEADER.Subsystem
-        for path in Path(DIST, "Beholder").glob("*.exe")
+        for path in Path(DIST, "windows").glob("*.exe")
     }
     assert {name: pefile.SUBSYSTEM_TYPE[kind] for name, kind in kinds.items()} == {
         "Beholder.exe": "IMAGE_SUBSYSTEM_WINDOWS_GUI",

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Builds the Windows programs and their installer on Debian 12, then installs, uses, upgrades and uninstalls them
+# under wine. See docs/packaging.md for what it needs. To repeat some steps only, name them: wine.sh build check
+set -euo pipefail
+cd "$(dirname "$0")/.."
+work=${BEHOLDER_WINE:-$PWD/build/wine}
+python=$work/python
+
+export LC_ALL=C.UTF-8 USER="張 Željko" # wine names the Windows user's folder after this
+export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe=d"
+export WINEQT_QPA_PLATFORM=offscreen # wine 8 lacks a class that Qt needs for a real window
+unset BEHOLDER_HOME DISPLAY
+
+prepare() {
+  rm -rf "$python" "$WINEPREFIX"
+  micromamba create -q -y -p "$python" --platform win-64 -c conda-forge python=3.11 # 3.12 aborts in wine 8
+  rm -rf "$python/lib"                                                              # it would hide Lib
+  # PySide6 6.12 needs the ICU of Windows 10, which wine 8 lacks.
+  echo pyside6-essentials==6.9.3 >"$work/overrides.txt"
+  grep -v -e ^pyside6 -e ^shiboken6 constraints.txt >"$work/constraints.txt"
+  uv pip install -q --target "$python/Lib/site-packages" --python-platform x86_64-pc-windows-msvc \
+    --python-version 3.11 -c "$work/constraints.txt" --overrides "$work/overrides.txt" -e ".[package,test]"
+
+  wine winecfg -v win10
+  system=$WINEPREFIX/drive_c/windows/system32
+  cp "$python/ucrtbase.dll" "$system" # numpy needs functions that wine's lacks
+  printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$work/forward.def" # for the wheels written in Rust
+  x86_64-w64-mingw32-ld --shared --entry 0 -o "$system/bcryptprimitives.dll" "$work/forward.def"
+}
+
+windows_python() {
+  # Through a pipe: Python under wine cannot start with a file as its output.
+  WINEPATH="Z:$python;Z:$python/Library/bin" wine "$python/python.exe" "$@" </dev/null 2>&1 | cat
+}
+
+build() {
+  windows_python packaging/build.py --program-only
+}
+
+installer() {
+  # Debian's makensis, and a 64-bit installer, so that wine needs no 32-bit libraries.
+  PYTHONPATH=packaging python -c "from bundling import project, windows; windows.wrap(project.DIST, 'amd64-unicode')"
+  du --si dist/*-setup.exe
+}
+
+check() {
+  windows_python -m pytest -p no:cacheprovider tests/engine/test_files.py
+  windows_python -m pytest -p no:cacheprovider -m installer tests/packaging
+  BEHOLDER_TEST_MODELS="C:/users/$USER/AppData/Local/Beholder/models" \
+    windows_python -m pytest -p no:cacheprovider -m bundle tests/packaging
+}
+
+mkdir -p "$work"
+for step in ${*:-prepare build installer check}; do "$step"; done
