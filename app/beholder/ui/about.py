@@ -45,6 +45,9 @@ class About(QDialog):
         self._more.hide()
         self._notices.show()
         self._notices.setFocus()
+        centre = self.geometry().center()
+        self.adjustSize()
+        self.move(self.pos() + centre - self.geometry().center())  # or it would grow off the bottom of the screen
         self._jobs.append(self._lane.run(_read_notices, self._notices.setPlainText))
 
 
