@@ -1,6 +1,6 @@
 """How soon the built Linux program has a usable window.
 
-    xvfb-run -a python -m tests.bench.launch [--models FOLDER] [PROGRAM]
+    xvfb-run -a -s "-noreset -screen 0 1280x900x24" python -m tests.bench.launch [--models FOLDER] [PROGRAM]
 
 The clock runs from starting the process until it has drawn its window and acted on a key press: Ctrl+Q, sent once the
 window is painted, makes it hide. It needs xdotool. With --models, the active model there loads meanwhile, as it would.
@@ -34,14 +34,23 @@ def wait(condition):
     return found
 
 
+def has_quit(window):
+    """The key is pressed again at each look, since one that arrives before the focus does is lost."""
+    press = ["xdotool", "windowfocus", window, "key", "--delay", "0", "ctrl+q"]
+    subprocess.run(press, capture_output=True)
+    return not windows()
+
+
 def launch_seconds(program):
     started = time.perf_counter()
-    with subprocess.Popen([program]):
-        window = wait(windows)[0]
-        wait(lambda: ImageGrab.grab((0, 0, 600, 400)).getcolors(8) is None)  # text is drawn in many shades
-        subprocess.run(["xdotool", "windowfocus", window, "key", "--delay", "0", "ctrl+q"], check=True)
-        wait(lambda: not windows())
-        return time.perf_counter() - started
+    with subprocess.Popen([program]) as process:
+        try:
+            window = wait(windows)[0]
+            wait(lambda: ImageGrab.grab((0, 0, 600, 400)).getcolors(8) is None)  # text is drawn in many shades
+            wait(lambda: has_quit(window))
+            return time.perf_counter() - started
+        finally:
+            process.kill()
 
 
 if __name__ == "__main__":

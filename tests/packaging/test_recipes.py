@@ -131,8 +131,13 @@ def test_the_disk_image_is_signed_and_notarised_as_far_as_credentials_go(monkeyp
     assert macos.wrap(tmp_path).suffix == ".dmg"
     assert [call.args[0][1] for call in run.call_args_list] == ["--verify", tmp_path / "Beholder.app", "create", *after]
 
-    run.side_effect = lambda command, check: Mock(returncode=command[1] == (after or ["create"])[len(after) // 2])
-    with pytest.raises(SystemExit) as failure:
+
+@pytest.mark.skipif(os.name == "nt", reason="it makes a symbolic link")
+def test_a_failed_notarisation_stops_the_build_and_shows_no_password(monkeypatch, tmp_path):
+    for name, value in (IDENTITY | ACCOUNT).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(subprocess, "run", lambda command, check: Mock(returncode=int("notarytool" in command)))
+    with pytest.raises(SystemExit, match="notarytool") as failure:
         macos.wrap(tmp_path)
     assert "secret" not in str(failure.value)
 
