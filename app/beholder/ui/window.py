@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QMessageBox, QStackedWidget
+from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QStackedWidget
 
 from beholder.history.records import Summary
 from beholder.settings import Settings
@@ -100,13 +100,6 @@ class MainWindow(QMainWindow):
         self.settings.show()
         self.lanes.installs.run(load_for_installs)
         self.settings.activateWindow()
-
-    def show_about(self) -> None:
-        from importlib.metadata import version
-
-        QMessageBox.about(
-            self, "About Beholder", f"Beholder {version('beholder')}\n\nTalk about pictures, on your own computer."
-        )
 
     def paste(self) -> None:
         data = QGuiApplication.clipboard().mimeData()

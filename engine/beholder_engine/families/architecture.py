@@ -37,7 +37,6 @@ class VisionNetwork(Protocol):
     rows: tuple[int, int]  # the fewest and the most that a tile gives
     merge: int  # the patches that make one row
     width: int  # of an output row
-    hardy: bool  # whether real weights have been measured to bear the coarser, faster 8-bit product
 
     def prepare(self, pixels: Pixels) -> TowerInputs: ...
 

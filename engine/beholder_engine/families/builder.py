@@ -17,18 +17,19 @@ Activation = Literal["silu", "gelu", "gelu_pytorch_tanh", "sigmoid", "tanh"]
 class Linear:
     weight: Floats  # (outputs, inputs)
     bias: Floats | None = None
+    hardy: bool = False  # whether real weights have been measured to bear a coarser, faster 8-bit product
 
     @staticmethod
     def stacked(*layers: "Linear") -> "Linear":
         """One layer whose output is the given layers' outputs side by side."""
         biases = [np.zeros(len(each.weight), np.float32) if each.bias is None else each.bias for each in layers]
-        biased = any(layer.bias is not None for layer in layers)
-        return Linear(np.concatenate([layer.weight for layer in layers]), np.concatenate(biases) if biased else None)
+        bias = np.concatenate(biases) if any(layer.bias is not None for layer in layers) else None
+        return Linear(np.concatenate([layer.weight for layer in layers]), bias, all(layer.hardy for layer in layers))
 
     def picked(self, outputs: np.typing.ArrayLike) -> "Linear":
         """A layer with these outputs, in this order."""
         order = np.ravel(outputs)
-        return Linear(self.weight[order], None if self.bias is None else self.bias[order])
+        return Linear(self.weight[order], None if self.bias is None else self.bias[order], self.hardy)
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,6 @@ _FRAME_TOKENS = 70
 
 
 class Tower:
-    hardy = False
-
     def __init__(self, checkpoint: Checkpoint, width: int) -> None:
         self._part, self.width = Part(checkpoint, "model.vision_tower"), width
         self._config = config = _DEFAULTS | checkpoint.config["vision_config"]

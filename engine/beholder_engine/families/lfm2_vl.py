@@ -61,8 +61,6 @@ def describe(checkpoint: Checkpoint) -> Architecture:
 
 
 class Tower:
-    hardy = False
-
     def __init__(self, checkpoint: Checkpoint, settings: Mapping[str, Any], width: int) -> None:
         self._part, self.width = Part(checkpoint, "model"), width
         self._whole, self._config = _DEFAULTS | checkpoint.config, _VISION_DEFAULTS | checkpoint.config["vision_config"]

@@ -43,8 +43,6 @@ def describe(checkpoint: Checkpoint) -> Architecture:
 
 
 class Tower:
-    hardy = False
-
     def __init__(self, part: Part, config: Mapping[str, Any], processor: NativeSize, width: int) -> None:
         self._part, self._config, self._processor, self.width = part, config, processor, width
         self._hidden, self._taps = config["hidden_size"], config["conv_kernel_size"]

@@ -1,6 +1,7 @@
 """The Llama decoder: SmolLM2 on its own, and the language half of SmolVLM. Qwen's decoders are variations on it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 from beholder_engine.context.parts import Floats
@@ -36,8 +37,8 @@ class Llama:
         "mlp_bias": False,
     }
 
-    def __init__(self, part: Part, config: dict[str, Any]) -> None:
-        self._part = part
+    def __init__(self, part: Part, config: dict[str, Any], *, hardy_mlp: bool = False) -> None:
+        self._part, self._hardy_mlp = part, hardy_mlp
         self._config = config = self.defaults | config
         require("decoder", config["model_type"], self.defaults["model_type"])
         require("activation", config["hidden_act"], "silu")
@@ -85,6 +86,7 @@ class Llama:
         )
 
     def _mlp(self, net: Builder[T], x: T, part: Part) -> T:
+        part = replace(part, hardy=self._hardy_mlp)
         inner, bias = self._config["intermediate_size"], self._config["mlp_bias"]
         gate, up = ((part / name).linear(inner, self.hidden, bias=bias) for name in ("gate_proj", "up_proj"))
         return gated_mlp(net, x, gate, up, (part / "down_proj").linear(self.hidden, inner, bias=bias))

@@ -54,8 +54,6 @@ class Decoder(Qwen3):
 
 
 class Tower:
-    hardy = False
-
     def __init__(self, checkpoint: Checkpoint, config: Mapping[str, Any]) -> None:
         self._part, self._config, self._hidden = Part(checkpoint, "model.visual"), config, config["hidden_size"]
         self.processor = NativeSize(checkpoint, config, on_a_grid=True, fences_clips=False)

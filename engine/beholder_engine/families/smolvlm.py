@@ -36,19 +36,20 @@ _VISION_DEFAULTS: dict[str, Any] = {
 _PICTURE_DEFAULTS = {"do_image_splitting": True, "resample": 1, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
 _FENCE, _WHOLE = "<fake_token_around_image>", "<global-img>"
 _AUTO_TILES, _AUTO_ZOOM = 4, 1.75
-_WIDEST_MEASURED_TOWER = 768  # that of the 256M and 500M models
+_MEASURED_WIDTHS = (576, 960)  # of the 256M and 500M decoders
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
-    decoder = Llama(Part(checkpoint, "model.text_model"), checkpoint.config["text_config"])
-    settings = picture_settings(checkpoint, _PICTURE_DEFAULTS)
-    tower = Tower(checkpoint, settings, decoder.width)
+    text, settings = checkpoint.config["text_config"], picture_settings(checkpoint, _PICTURE_DEFAULTS)
+    measured = text.get("hidden_size") in _MEASURED_WIDTHS
+    decoder = Llama(Part(checkpoint, "model.text_model"), text, hardy_mlp=measured)
+    tower = Tower(Part(checkpoint, "model", hardy=measured), settings, decoder.width)
     return Architecture("smolvlm", checkpoint, decoder, tower, Tiler(settings, tower))
 
 
 class Tower:
-    def __init__(self, checkpoint: Checkpoint, settings: Mapping[str, Any], width: int) -> None:
-        self._part, self.width = Part(checkpoint, "model"), width
+    def __init__(self, part: Part, settings: Mapping[str, Any], width: int) -> None:
+        self._part, self.width, checkpoint = part, width, part.checkpoint
         self._config = config = _VISION_DEFAULTS | checkpoint.config["vision_config"]
         activation(config, "hidden_act")
         self._patches = Patches(settings, config["patch_size"], checkpoint.config.get("scale_factor", 2))
@@ -57,7 +58,6 @@ class Tower:
         self.merge = self._patches.merge**2
         self.rows = (self._side**2 // self.merge, self._side**2 // self.merge)
         self.inputs: Mapping[str, int] = {"patches": 3 * self._patches.edge**2}
-        self.hardy: bool = config["hidden_size"] <= _WIDEST_MEASURED_TOWER
 
     def prepare(self, pixels: Pixels) -> TowerInputs:
         return {"patches": self._patches.values(pixels)}

@@ -13,9 +13,10 @@ class Part:
 
     checkpoint: Checkpoint
     name: str
+    hardy: bool = False  # for every linear layer in it
 
     def __truediv__(self, child: str | int) -> "Part":
-        return Part(self.checkpoint, f"{self.name}.{child}")
+        return Part(self.checkpoint, f"{self.name}.{child}", self.hardy)
 
     def either(self, published: str, resaved: str) -> "Part":
         """For a child that transformers renames as it loads, and a fine-tune may so have under another name."""
@@ -31,7 +32,7 @@ class Part:
         return (self / "bias").tensor(width)
 
     def linear(self, outputs: int, inputs: int, *, bias: bool = False) -> Linear:
-        return Linear(self.weight(outputs, inputs), self.bias(outputs) if bias else None)
+        return Linear(self.weight(outputs, inputs), self.bias(outputs) if bias else None, self.hardy)
 
     def skip(self) -> None:
         self.checkpoint.skip(self.name)

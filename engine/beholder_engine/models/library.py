@@ -124,8 +124,11 @@ class Library:
         with self._shelf.changing(info):
             freed, home = self._shelf.size(info.id), self._shelf.home(info.id)
             try:
+                shutil.rmtree(home / "removing", ignore_errors=True)
+                if (home / "builds").exists():  # Windows keeps mapped files, and half a build must not pass for one
+                    (home / "builds").rename(home / "removing")
                 self._shelf.write(replace(info, status="unfinished"))
-                for folder in (home / "builds", home / "checkpoint", home):
+                for folder in (home / "removing", home / "checkpoint", home):
                     if folder.exists():
                         shutil.rmtree(folder)
             except OSError as error:

@@ -10,7 +10,7 @@ _VISION_BLOCK = 128
 
 
 class OnnxBackend:
-    version = 2
+    version = 3
 
     def __init__(self, *, gpu: bool = False) -> None:
         """With `gpu`, the vision tower runs there, in single precision: the int8 operator is the processor's own."""
@@ -24,15 +24,15 @@ class OnnxBackend:
         from beholder_engine.backends.onnx.encoder import tile_shape
         from beholder_engine.backends.onnx.graph import INT32, GraphWriter
         from beholder_engine.backends.onnx.lowering import Lowering
-        from beholder_engine.backends.onnx.products import Product, block_product, float_product, rotated_product
+        from beholder_engine.backends.onnx.products import float_product, int8_product
 
         decoder, vision, exact = architecture.decoder, architecture.vision, precision == "fp32"
         with GraphWriter(folder / "decoder.onnx") as graph:
-            net = Lowering(graph, float_product if exact else block_product)
+            net = Lowering(graph, float_product if exact else int8_product)
             logits = decoder.build(net, graph.input("rows", [1, "count", decoder.width]))
             graph.output("logits", logits, [1, "wanted", decoder.vocabulary])
         if vision:
-            product: Product = rotated_product if vision.hardy else partial(block_product, block=_VISION_BLOCK)
+            product = partial(int8_product, block=_VISION_BLOCK)
             count, rows = tile_shape(vision) or ("patches", "rows")
             with GraphWriter(folder / "vision.onnx") as graph:
                 inputs = {

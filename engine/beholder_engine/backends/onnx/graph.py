@@ -57,5 +57,9 @@ class GraphWriter:
         self._graph.append(node)
         return list(node.outputs)
 
+    def remove(self, node: ir.Node) -> None:
+        """The runtime would run a node even if nothing used its outputs."""
+        self._graph.remove(node, safe=True)
+
     def node(self, kind: str, *inputs: Input, domain: str = "", **attributes: Any) -> ir.Value:
         return self.nodes(kind, *inputs, outputs=1, domain=domain, **attributes)[0]

@@ -99,6 +99,7 @@ class Lowering:
         parts: list[Value | None] = [query, key, value]
         if (source := query.producer()) and source.op_type == "Split" and list(source.outputs) == parts:
             parts = [source.inputs[0], None, None]  # the operator takes them side by side too
+            graph.remove(source)
         y, *present = graph.nodes(
             "GroupQueryAttention",
             *(

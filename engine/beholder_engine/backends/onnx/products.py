@@ -21,8 +21,12 @@ def float_product(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
     return _biased(graph, graph.node("MatMul", x, layer.weight.T), layer)
 
 
+def int8_product(graph: GraphWriter, x: ir.Value, layer: Linear, block: int = 32) -> ir.Value:
+    return rotated_product(graph, x, layer) if layer.hardy else block_product(graph, x, layer, block)
+
+
 def block_product(graph: GraphWriter, x: ir.Value, layer: Linear, block: int = 32) -> ir.Value:
-    """A scale for every `block` weights and as many activations. The more exact way, which small decoders need."""
+    """A scale for every `block` weights and as many activations. The more exact way."""
     outputs, inputs = layer.weight.shape
     levels, scales = block_levels(layer.weight, block, np.float32)
     unsigned = levels.view(np.uint8) ^ 128

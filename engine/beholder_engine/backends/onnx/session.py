@@ -21,7 +21,6 @@ def open_session(
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions
     options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a call, sleep between calls
-    options.add_session_config_entry("session.dynamic_block_base", "4")  # a slow or busy core takes less of the work
     if gpu:
         use_gpu(options)
     try:
