@@ -19,10 +19,6 @@ settings.load_profile("seeded")
 EXACT = LoadOptions(precision="fp32", threads=1)
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "checked: installs end with the real known-answer check")
-
-
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test has a data folder of its own, under a name that trips careless path handling."""

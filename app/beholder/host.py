@@ -17,8 +17,8 @@ class ModelHost:
         self._loaded_as: tuple[Library, str, LoadOptions] | None = None
 
     def get(self, library: Library, model_id: str, options: LoadOptions) -> Model:
-        """If loading fails, the model that was loaded stays."""
         if self.model is None or self._loaded_as != (library, model_id, options):
+            self.model = None  # first, since two large models may not fit in memory together
             self.model = library.load(model_id, options)
             self._loaded_as = (library, model_id, options)
         return self.model

@@ -42,8 +42,9 @@ def install(scratch):
 
 
 def run(scratch):
+    photo = picture_from_image(landscape())  # first, since drawing it takes a gigabyte for a moment
     model = Library(scratch / "models", cache=scratch / "cache").load(scratch / "checkpoint")
-    context, photo, lines = model.context("bench"), picture_from_image(landscape()), []
+    context, lines = model.context("bench"), []
     for step, text in (("new picture", "What is this?"), ("edit", "What might this be?")):
         *_, answer = context.ask([Message("user", photo, text)], Options(max_tokens=64))
         lines.append(

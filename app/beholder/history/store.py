@@ -120,6 +120,15 @@ class History:
                 db.execute("INSERT INTO words (words) VALUES ('optimize')")  # or the index keeps the deleted words
             return keys, files
 
+    def forget_unsent(self) -> list[str]:
+        """Let go of the files that were taken out of a draft. Returns those that nothing uses any more."""
+        with self._database.transaction() as db:
+            drafted = "SELECT 1 FROM conversations WHERE id = uses.conversation AND instr(draft, file)"
+            sent = "SELECT 1 FROM messages WHERE conversation = uses.conversation AND instr(attachments, file)"
+            query = f"DELETE FROM uses WHERE NOT EXISTS ({drafted}) AND NOT EXISTS ({sent}) RETURNING file"
+            dropped = set(db.execute(query).fetchall())
+            return [file for (file,) in dropped - set(db.execute("SELECT file FROM uses"))]
+
 
 def _matching(db: sqlite3.Connection, words: list[str]) -> dict[str, str]:
     """One matching message for each conversation that has any."""

@@ -25,10 +25,10 @@ class Failover:
     def new_state(self) -> State:
         return _FailoverState(self)
 
-    def encode(self, inputs: TowerInputs) -> Floats:
-        def encode(runtime: Runtime) -> Floats:
+    def encode(self, inputs: TowerInputs, cancelled: Callable[[], bool]) -> Floats | None:
+        def encode(runtime: Runtime) -> Floats | None:
             assert runtime.encoder is not None
-            return runtime.encoder.encode(inputs)
+            return runtime.encoder.encode(inputs, cancelled)
 
         return self.attempt(encode)
 

@@ -28,7 +28,7 @@ class Decoding:
         self, vocabulary: Vocabulary, options: Options, banned: Collection[int], steering: Steering | None
     ) -> None:
         self._options, self._banned, self._steering = options, list(banned), steering
-        self._sample = Sampler(options)
+        self._sample, self._end_token = Sampler(options), vocabulary.end_token
         # Under a grammar, only the grammar says where the answer ends and which blanks belong to it.
         self._stop_tokens = vocabulary.stop_tokens | set(() if steering else options.stop_tokens)
         self.stream = TextStream(
@@ -77,6 +77,8 @@ class Decoding:
         logits = context.logits()
         logits[self._banned] = -np.inf
         if steering:
+            # A grammar knows one way to end, which may not be the one that this model ends its turns with.
+            logits[self._end_token] = logits[list(self._stop_tokens)].max()
             steering.restrict(logits)
         token = self._sample(logits, self.tokens)
         if token in self._stop_tokens:

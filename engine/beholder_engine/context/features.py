@@ -9,7 +9,7 @@ import numpy as np
 from beholder_engine.context.disk_cache import DiskCache
 from beholder_engine.context.memory_cache import MemoryCache
 from beholder_engine.context.options import Detail
-from beholder_engine.context.parts import Floats, Pixels, Processor
+from beholder_engine.context.parts import Encoder, Floats, Pixels, Processor, TowerInputs
 from beholder_engine.media.items import Media
 
 _DIGEST_BYTES = 32
@@ -33,9 +33,15 @@ class Tile:
 
 class Features:
     def __init__(
-        self, processor: Processor, encode: Callable[[Pixels], Floats], disk: DiskCache, namespace: bytes
+        self,
+        processor: Processor,
+        prepare: Callable[[Pixels], TowerInputs],
+        encoder: Encoder,
+        disk: DiskCache,
+        namespace: bytes,
     ) -> None:
-        self._processor, self._encode, self._disk, self._namespace = processor, encode, disk, namespace
+        self._processor, self._prepare, self._encoder = processor, prepare, encoder
+        self._disk, self._namespace = disk, namespace
         self._digests = MemoryCache[bytes](_MEGABYTE, len)
         self._pixels = MemoryCache[list[Pixels]](32 * _MEGABYTE, lambda tiles: sum(tile.nbytes for tile in tiles))
         self._rows = MemoryCache[Floats](32 * _MEGABYTE, lambda rows: rows.nbytes)
@@ -67,10 +73,11 @@ class Features:
             self._rows.put(tile.digest, rows)
         return rows
 
-    def encode(self, tile: Tile) -> Floats:
-        rows = self._encode(self._cut(tile.media, tile.detail)[tile.index])
-        self._rows.put(tile.digest, rows)
-        self._disk.put(tile.digest, rows.tobytes())
+    def encode(self, tile: Tile, cancelled: Callable[[], bool]) -> Floats | None:
+        rows = self._encoder.encode(self._prepare(self._cut(tile.media, tile.detail)[tile.index]), cancelled)
+        if rows is not None:
+            self._rows.put(tile.digest, rows)
+            self._disk.put(tile.digest, rows.tobytes())
         return rows
 
     def _cut(self, media: Media, detail: Detail) -> list[Pixels]:

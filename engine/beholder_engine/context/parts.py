@@ -1,5 +1,6 @@
 """What a family and a backend hand to the context."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -79,5 +80,5 @@ class Decoder(Protocol):
 
 
 class Encoder(Protocol):
-    def encode(self, inputs: TowerInputs) -> Floats:
-        """From one tile's inputs to its rows."""
+    def encode(self, inputs: TowerInputs, cancelled: Callable[[], bool]) -> Floats | None:
+        """From one tile's inputs to its rows. A tile can take minutes, so once `cancelled` it may give up."""

@@ -77,17 +77,17 @@ class Tape:
 
     def fill(self, *, logits: bool, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Progress]:
         """Bring the state up to the keys, pausing after each tile and each slice."""
-        steps = self._fill(logits)
+        steps = self._fill(logits, cancelled)
         while not cancelled() and (progress := next(steps, None)):
             yield progress
 
-    def _fill(self, logits: bool) -> Iterator[Progress]:
+    def _fill(self, logits: bool, cancelled: Callable[[], bool]) -> Iterator[Progress]:
         if logits:
             self.step_back_for_logits()
         pictures: dict[bytes, Floats] = {}
-        yield from self._look(pictures)
+        yield from self._look(pictures, cancelled)
         first, last = self.state.length, len(self.keys)
-        while (start := self.state.length) < last:
+        while (start := self.state.length) < last and not cancelled():
             end = self._rewinder.next_stop(self.state, min(start + _SLICE, last))
             wanted = logits and end == last
             found = self._run(self._rows(start, end, pictures), int(wanted))
@@ -147,7 +147,7 @@ class Tape:
         self._rewinder.passed(self.state)
         return found
 
-    def _look(self, pictures: dict[bytes, Floats]) -> Iterator[Progress]:
+    def _look(self, pictures: dict[bytes, Floats], cancelled: Callable[[], bool]) -> Iterator[Progress]:
         if not (features := self._machinery.features):
             return
         missing = []
@@ -159,7 +159,9 @@ class Tape:
                 pictures[digest] = rows
         for done, tile in enumerate(missing):
             yield Progress("looking", done, len(missing))
-            pictures[tile.digest] = features.encode(tile)
+            if (rows := features.encode(tile, cancelled)) is None:
+                return
+            pictures[tile.digest] = rows
             self.tiles_encoded += 1
         if missing:
             yield Progress("looking", len(missing), len(missing))

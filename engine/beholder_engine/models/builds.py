@@ -102,7 +102,7 @@ class Build:
         namespace = hashlib.sha256(repr(facts).encode()).digest()
         decoder, vision, encoder, features = architecture.decoder, architecture.vision, runtime.encoder, None
         if processor and vision and encoder:
-            features = Features(processor, lambda pixels: encoder.encode(vision.prepare(pixels)), disk, namespace)
+            features = Features(processor, vision.prepare, encoder, disk, namespace)
         limit = min(
             options.context_length, capabilities.context_length, runtime.longest_context or options.context_length
         )

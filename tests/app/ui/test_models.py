@@ -1,3 +1,5 @@
+import weakref
+
 import httpx2
 import pytest
 from PySide6.QtWidgets import QLabel, QMessageBox
@@ -115,6 +117,15 @@ def test_idle_model_unloads_and_comes_back_with_its_conversation(person):
     person.settle()
     assert person.keeper._host.model is None
     assert person.ask("two").entry.facts["reused_tokens"] >= first["prompt_tokens"]
+
+
+def test_switching_lets_go_of_one_model_before_loading_the_next(person, library, tiny_text, monkeypatch):
+    person.ask("one")
+    old, alive, load = weakref.ref(person.keeper._host.model._shared.machinery.decoder), [], Library.load
+    monkeypatch.setattr(Library, "load", lambda *arguments: alive.append(old() is not None) or load(*arguments))
+    person.keeper.use(library.install(tiny_text))
+    person.settle()
+    assert alive == [False]
 
 
 def test_api_is_off_until_switched_on_and_then_shares_the_loaded_model(person):

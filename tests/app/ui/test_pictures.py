@@ -84,7 +84,7 @@ def test_removing_a_picture_cancels_its_work(person, photo, monkeypatch):
     """The picture is removed while its first tile is in the tower."""
     encode, tiles, removed = Features.encode, [], threading.Event()
     monkeypatch.setattr(
-        Features, "encode", lambda self, tile: tiles.append(tile) or (removed.wait(60) and encode(self, tile))
+        Features, "encode", lambda self, *given: tiles.append(given) or (removed.wait(60) and encode(self, *given))
     )
     person.drop(photo())
     person.wait(lambda: tiles)
@@ -92,6 +92,25 @@ def test_removing_a_picture_cancels_its_work(person, photo, monkeypatch):
     removed.set()
     person.ask("Hi")
     assert len(tiles) == 1
+
+
+def test_sending_lets_the_tile_in_the_tower_finish_and_stop_does_not(person, photo, monkeypatch):
+    encode, flags, go_on = Features.encode, [], threading.Event()
+
+    def held(self, tile, cancelled):
+        flags.append(cancelled)
+        go_on.wait(60)
+        return encode(self, tile, cancelled)
+
+    monkeypatch.setattr(Features, "encode", held)
+    person.drop(photo())
+    person.wait(lambda: flags)
+    person.send("What?")
+    person.wait(lambda: person.chat.answerer.reply)
+    assert not flags[0]()
+    person.press(person.composer, "Stop")
+    assert flags[0]()
+    go_on.set()
 
 
 def test_dragged_region_is_cut_from_the_original(person, photo, asked, qtbot):
@@ -124,3 +143,15 @@ def test_chosen_pages_a_clip_and_the_screen(person, tmp_path, asked):
     assert names(person) == ["scan.pdf, page 3", "clip.mp4", "Screenshot"] and person.window.isVisible()
     assert person.ask("What?").entry.facts["finish_reason"] == "length"
     assert asked[0][0].media[0].image().getpixel((99, 99))[2] > 200
+
+
+def test_a_picture_removed_before_sending_leaves_the_disk_at_quit(person, photo, home):
+    person.drop(photo(1))
+    person.ask("sent")
+    person.drop(photo(1), photo(2), photo(3))
+    person.settle()
+    person.chat.save()
+    sent, _, drafted = person.chat.draft.attachments
+    person.chat.change_draft(attachments=(drafted,))
+    person.restart()
+    assert {path.name for path in (home / "attachments").iterdir()} == {sent.file, drafted.file}

@@ -1,13 +1,17 @@
+import threading
+import time
+
 import numpy as np
 import onnx_ir as ir
 import onnxruntime as ort
 import pytest
 
-from beholder_engine import InputError, ModelError
+from beholder_engine import InputError, ModelError, Options
 from beholder_engine.backends.onnx import products
 from beholder_engine.backends.onnx.graph import GraphWriter
+from beholder_engine.backends.onnx.lowering import Lowering
 from beholder_engine.families.builder import Linear
-from tests.support.talk import ask, user
+from tests.support.talk import ask, picture, user
 
 
 @pytest.mark.parametrize("product", [products.block_product, products.rotated_product])
@@ -30,6 +34,13 @@ def test_levels_cannot_saturate_sixteen_bits():
     levels = products.rotated_levels(weight, np.eye(64, dtype="f4"))[0].astype(int)
     for pair in (levels.clip(min=0), levels.clip(max=0)):
         assert 255 * np.abs(pair[::2] + pair[1::2]).max() <= 32767
+
+
+def test_a_split_into_as_many_parts_as_gemma_has_layers(tmp_path):
+    with GraphWriter(tmp_path / "g.onnx") as graph:
+        parts = Lowering(graph, products.float_product).split(graph.input("x", [1, 1, 42]), [1] * 42)
+        graph.output("y", parts[-1], [1, 1, 1])
+    assert ort.InferenceSession(tmp_path / "g.onnx").run(None, {"x": np.arange(42, dtype="f4")[None, None]})[0] == 41
 
 
 def rename_input(graph):
@@ -67,3 +78,20 @@ def test_wrong_graph_fails_at_load_and_is_then_rebuilt(load, home, change, messa
 def test_unknown_backend_is_refused_for_every_model(load, request, folder):
     with pytest.raises(InputError, match="no backend called 'tpu'"):
         load(request.getfixturevalue(folder), backend="tpu")
+
+
+def test_a_cancel_in_the_middle_of_a_tile_gives_it_up_and_spoils_nothing(model, monkeypatch):
+    cancel, run, question = threading.Event(), ort.InferenceSession.run, [user(picture(1), "What?")]
+
+    def run_once_cancelled(session, names, inputs, options):
+        cancel.set()
+        while not options.terminate:
+            time.sleep(0.01)
+        return run(session, names, inputs, options)
+
+    context = model.context()
+    with monkeypatch.context() as patch:
+        patch.setattr(ort.InferenceSession, "run", run_once_cancelled)
+        *_, answer = context.ask(question, Options(detail="low"), cancel=cancel)
+    assert (answer.finish_reason, answer.tiles_encoded) == ("cancelled", 0)
+    assert ask(context, question, detail="low").tiles_encoded == 1

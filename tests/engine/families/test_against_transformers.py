@@ -74,7 +74,7 @@ def test_family(load, family):
         else:
             patches = [in_reading_order(tower, tile) for tile in tiles]
         assert pixels_digest(np.concatenate([each.ravel() for each in patches])) == expected["pixels"]
-        features = [model._shared.prompter.features._encode(tile) for tile in tiles]
+        features = [model._shared.prompter.features._encoder.encode(tower.prepare(tile), bool) for tile in tiles]
         np.testing.assert_allclose(np.concatenate(features), expected["features"], atol=1e-3, rtol=0)
     follow(context, expected)
 

@@ -136,3 +136,14 @@ def test_real_model_fills_in_fields(real):
     result = ask(real.context(), messages, JsonSchema(schema), max_tokens=50).result
     assert result.value == {"colour": "blue", "shape": "circle"} and not result.cut_short
     assert 0.4 < result.confidence["/colour"] <= 1
+
+
+def test_any_of_a_models_stop_tokens_ends_a_guided_answer(load, tiny_text, tmp_path, monkeypatch):
+    """Gemma ends its turns with a token that is not its tokenizer's end of sequence."""
+    folder, turn_end = shutil.copytree(tiny_text, tmp_path / "copy"), 280
+    (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": [turn_end]}))
+    model = load(folder)
+    wishes = np.zeros(model.vocabulary_size, np.float32)
+    wishes[[turn_end, ord("7")]] = 9, 5
+    monkeypatch.setattr(Context, "logits", lambda self: wishes.copy())
+    assert model.end_token != turn_end and ask(model.context(), [user("How many?")], Pattern(r"\d+")).text == "7"

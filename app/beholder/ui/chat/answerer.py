@@ -54,10 +54,11 @@ class Answerer(QObject):
         conversation.add(entry := Entry("assistant", question.id, guide=question.guide, facts=facts))
 
         def work(cancel: threading.Event) -> Generator[object, None, None]:
+            self._engine.cancel(preparing)  # only now, between two tiles: the one that was half done is wanted
             context, messages = load().context(conversation.id), self._messages(system, entries)
             yield from context.ask(messages, options, guide=question.guide.build(), cancel=cancel)
 
-        self._engine.drop(self._preparing)
+        preparing = self._preparing
         self.reply = Reply(conversation, entry)
         self.reply.job = self._engine.stream(work, update=self._on_event, failed=self._on_failure, ended=self._on_end)
         self._saver.start()
@@ -66,6 +67,7 @@ class Answerer(QObject):
     def stop(self) -> None:
         if self.reply:
             self._engine.cancel(self.reply.job)
+            self._engine.drop(self._preparing)
 
     def save(self) -> None:
         if self.reply:
@@ -73,9 +75,11 @@ class Answerer(QObject):
 
     def prepare(self, conversation: Conversation, history: list[Entry], draft: Draft) -> None:
         """Start on the draft's pictures while its words are typed. A later call, or a real request, cancels this."""
-        self._engine.drop(self._preparing)
         self.view_changed.emit("")
-        if not draft.attachments or self.reply or self._keeper.why_not("pictures"):
+        if self.reply:
+            return
+        self._engine.drop(self._preparing)
+        if not draft.attachments or self._keeper.why_not("pictures"):
             return
         load, detail = self._keeper.loader(), draft.guide.detail(self._preferences.now.detail)
         entries = [*history, Entry("user", None, "", draft.attachments, draft.guide)]
@@ -93,7 +97,11 @@ class Answerer(QObject):
             except InputError:  # sending gives the whole reason
                 yield f"{counted(tokens, 'token')}: too much to send"
 
-        self._preparing = self._engine.stream(work, update=self.view_changed.emit, priority=Priority.AHEAD)
+        self._preparing = self._engine.stream(work, update=self._show_view, priority=Priority.AHEAD)
+
+    def _show_view(self, view: str) -> None:
+        if not self.reply:
+            self.view_changed.emit(view)
 
     def _messages(self, system_prompt: str, entries: list[Entry]) -> list[Message]:
         system, media = (

@@ -1,6 +1,7 @@
 """The stored conversations, as the window reaches them: every call returns at once."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -39,6 +40,9 @@ class Archive(QObject):
         """Call this once the disk lane has stopped."""
         for key in self._erase(None) if self._deleted else ():
             forget(key)
+        if self._is_lasting:
+            with suppress(StorageError):  # nothing is lost by it, and it is tried again at the next quit
+                self.attachments.remove(self._history.forget_unsent())
         self._history.close()
 
     def refresh(self, search: str | None = None) -> None:

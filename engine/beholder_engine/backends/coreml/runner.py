@@ -3,6 +3,7 @@
 import itertools
 import math
 import weakref
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class CoreMLEncoder:
     def __init__(self, child: Child) -> None:
         self._child = child
 
-    def encode(self, inputs: TowerInputs) -> Floats:
+    def encode(self, inputs: TowerInputs, cancelled: Callable[[], bool]) -> Floats:
         batch = {name: value[None] for name, value in inputs.items()}
         return np.asarray(self._child.call("predict", "vision", batch, OUTPUT, None))
 

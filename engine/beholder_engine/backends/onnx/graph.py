@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 MICROSOFT = "com.microsoft"
 INT32 = ir.DataType.INT32
-_INLINE_BYTES = 256  # shapes and axes must be in the graph itself
+_INLINE_BYTES = 256
 _ALIGNMENT = 4096  # lets the runtime map a weight and not copy it
 
 Input = ir.Value | NDArray[Any] | None
@@ -42,7 +42,7 @@ class GraphWriter:
     def weight(self, array: NDArray[Any]) -> ir.Value:
         name, shape = f"weight_{len(self._graph.initializers)}", ir.Shape(array.shape)
         tensor: ir.TensorProtocol = ir.Tensor(array, name=name)
-        if array.nbytes > _INLINE_BYTES:
+        if array.nbytes > _INLINE_BYTES and array.dtype != np.int64:  # shapes and sizes must be in the graph itself
             offset = self._data.seek(-self._data.tell() % _ALIGNMENT, 1)
             self._data.write(np.ascontiguousarray(array).data)
             location = self._path.with_suffix(".data").name
