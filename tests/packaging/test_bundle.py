@@ -82,6 +82,7 @@ def test_download_build_serve_and_remove(hub, monkeypatch, home):
     monkeypatch.setenv("HF_ENDPOINT", hub.endpoint)
     save_settings(Settings(backend="onnx"))
     run("models", "install", "maker/tiny-vision")
+    run("models", "use", "maker/tiny-vision")  # its random weights fail the check
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen([PROGRAM, "serve", "--port", "0"], encoding="utf-8", **streams) as server:
         try:
@@ -105,7 +106,7 @@ def test_the_program_stands_in_for_the_interpreter_of_core_mls_child(monkeypatch
     monkeypatch.setattr(sys, "executable", str(PROGRAM))
     child = Child()
     with pytest.raises(ModelError, match="KeyError: 'decoder'"):  # its own answer when nothing is loaded
-        child.call("read", 0, 1)
+        child.call("snapshot", 0, ["carried_0"])
     child.close()
 
 

@@ -48,7 +48,7 @@ class Service:
 
     def model(self, asked: str | None) -> ModelInfo:
         if not (info := self.active()):
-            raise ApiError(503, "No model is installed.", "model_not_installed")
+            raise ApiError(503, "No model is installed and in use.", "model_not_installed")
         if asked not in (None, "default", info.id):
             raise ApiError(
                 404, f"The model {asked!r} is not being served. Use 'default' or {info.id!r}.", "model_not_found"
