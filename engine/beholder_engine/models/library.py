@@ -75,11 +75,13 @@ class Library:
         try:
             if not info.installed:
                 with self._shelf.changing(info):
+                    # Asked first, so that a hub out of reach leaves no unfinished install behind.
+                    listing = self._hub().listing(info.repository, info.revision) if info.repository else None
                     self._shelf.write(replace(info, status="unfinished"))
-                    if info.repository:
+                    if listing:
                         from beholder_engine.models.sources import download
 
-                        info = download(self._hub(), info, self._shelf.checkpoint(info), report)
+                        info = download(self._hub(), listing, info, self._shelf.checkpoint(info), report)
                     build = self._build(info, "onnx", options)
                     build.ensure(report.building)
                     report("checking", 0, 100)

@@ -10,7 +10,7 @@ from beholder_engine.families import describe
 from beholder_engine.families.checkpoint import Checkpoint
 from beholder_engine.files import readable_size
 from beholder_engine.models.catalogue import ModelInfo
-from beholder_engine.models.hub import Hub
+from beholder_engine.models.hub import Hub, Listing
 from beholder_engine.models.progress import Reporter
 
 _BUILT_BYTES_PER_PARAMETER = 1.1
@@ -57,10 +57,8 @@ def inspect_repository(hub: Hub, repository: str) -> ModelInfo:
     )
 
 
-def download(hub: Hub, info: ModelInfo, folder: Path, report: Reporter) -> ModelInfo:
+def download(hub: Hub, listing: Listing, info: ModelInfo, folder: Path, report: Reporter) -> ModelInfo:
     """Returns `info` with the revision and checksums of what arrived."""
-    assert info.repository is not None
-    listing = hub.listing(info.repository, info.revision)
     files = [replace(file, checksum=info.checksums.get(file.name, file.checksum)) for file in listing.files]
     folder.mkdir(parents=True, exist_ok=True)
     total, have = sum(file.size for file in files), sum(path.stat().st_size for path in folder.iterdir())

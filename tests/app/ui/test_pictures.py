@@ -107,7 +107,8 @@ def test_sending_lets_the_tile_in_the_tower_finish_and_stop_does_not(person, pho
     person.wait(lambda: flags)
     person.send("What?")
     person.wait(lambda: person.chat.answerer.reply)
-    assert not flags[0]()
+    person.send("And this?")
+    assert not flags[0]() and "still being written" in person.notice and person.chat.draft.text == "And this?"
     person.press(person.composer, "Stop")
     assert flags[0]()
     go_on.set()

@@ -93,7 +93,8 @@ def test_refusals_say_what_to_do(library, hub, monkeypatch):
 def test_unreachable_hub(library, hub):
     hub.close()
     with pytest.raises(ModelError, match="could not be reached"):
-        library.install(NAME)
+        library.install("smolvlm-256m")
+    assert not [each for each in library.models() if each.status != "available"]
 
 
 def test_second_install_of_the_same_model_is_refused(library, hub):

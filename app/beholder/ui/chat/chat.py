@@ -116,6 +116,10 @@ class Chat(QObject):
         """The draft is cleared only once the message is safely on disk."""
         conversation, draft, history = self.conversation, self.draft, self._history()
         entry = Entry("user", history[-1].id if history else None, draft.text.strip(), draft.attachments, draft.guide)
+        if self.answerer.reply and not draft.is_empty:
+            self.refused.emit(
+                InputError("An answer is still being written. Wait for it or press Stop, then send this.")
+            )
         if self.busy or draft.is_empty or not self._can_answer([*history, entry]):
             return
         after = replace(
