@@ -74,7 +74,7 @@ class Answerer(QObject):
             self._archive.save(self.reply.conversation, self.reply.entry)
 
     def prepare(self, conversation: Conversation, history: list[Entry], draft: Draft) -> None:
-        """Start on the draft's pictures while its words are typed. A later call, or a real request, cancels this."""
+        """Start on the draft's pictures while its words are typed. A later call, or an answer, takes over."""
         self.view_changed.emit("")
         if self.reply:
             return
