@@ -9,6 +9,7 @@ from beholder_engine.context.capabilities import Capabilities
 from beholder_engine.context.parts import Floats, Pixels, Processor, Thinking, TowerInputs
 from beholder_engine.families.builder import Attention, Builder, Convolution, DeltaRule
 from beholder_engine.families.checkpoint import Checkpoint
+from beholder_engine.families.rotary import Rotary
 
 T = TypeVar("T")
 
@@ -30,6 +31,11 @@ class DecoderNetwork(Protocol):
 
     def build(self, net: Builder[T], rows: T) -> T:
         """From input rows to the logits of the wanted rows."""
+
+
+def rotaries(network: DecoderNetwork) -> list[Rotary]:
+    """Each kind of rotation once, in the order of first use. Graphs number their inputs by this."""
+    return list(dict.fromkeys(shape.rotary for shape in network.attentions))
 
 
 class VisionNetwork(Protocol):

@@ -70,7 +70,7 @@ class Decoder:
     def embed(self, tokens: Sequence[int]) -> Floats:
         """A picture takes the padding token's embedding for every layer. So that its rows need hold none, a token's
         is given as the difference from that one."""
-        rows = self._part.checkpoint.look_up(f"{self._part.name}.embed_tokens.weight", tokens)
+        rows = (self._part / "embed_tokens").look_up(tokens)
         own = self._per_layer([self._config["pad_token_id"], *tokens])
         return np.concatenate([rows * np.float32(self.hidden**0.5), own[1:] - own[0]], axis=1)
 
@@ -101,7 +101,7 @@ class Decoder:
         return scaled(net, net.activate(scaled(net, x, 1 / cap), "tanh"), cap) if cap else x
 
     def _per_layer(self, tokens: Sequence[int]) -> Floats:
-        rows = self._part.checkpoint.look_up(f"{self._part.name}.embed_tokens_per_layer.weight", tokens)
+        rows = (self._part / "embed_tokens_per_layer").look_up(tokens)
         return rows * np.float32(self._own**0.5)
 
     def _layer_inputs(self, net: Builder[T], x: T, own: T) -> list[T]:

@@ -101,7 +101,7 @@ class Lfm:
         self.carriers = [layer for layer in self._layers if isinstance(layer, Convolution)]
 
     def embed(self, tokens: Sequence[int]) -> Floats:
-        return self._part.checkpoint.look_up(f"{self._part.name}.embed_tokens.weight", tokens)
+        return (self._part / "embed_tokens").look_up(tokens)
 
     def build(self, net: Builder[T], rows: T) -> T:
         def norm(x: T, part: Part) -> T:

@@ -54,7 +54,7 @@ class Llama:
         self.carriers: list[Convolution | DeltaRule] = []
 
     def embed(self, tokens: Sequence[int]) -> Floats:
-        return self._part.checkpoint.look_up(f"{self._part.name}.embed_tokens.weight", tokens)
+        return (self._part / "embed_tokens").look_up(tokens)
 
     def build(self, net: Builder[T], rows: T) -> T:
         """Beside its embedding, a row may hold what is added after each of the first layers."""

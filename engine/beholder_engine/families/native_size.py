@@ -18,7 +18,7 @@ _DEFAULTS: dict[str, Any] = {
     "image_mean": [0.48145466, 0.4578275, 0.40821073],
     "image_std": [0.26862954, 0.26130258, 0.27577711],
 }
-# The models accept 16,384 tokens for a picture, which would take a processor a quarter of an hour.
+# The models accept 16,384 tokens for a picture, which is twice the usual context and far too slow on a processor.
 _MOST_TOKENS: dict[Detail, int] = {"low": 128, "auto": 400, "medium": 1024, "full": 2560}
 _TOKENS_FOR_A_PAIR = 128
 _FRAMES = 2

@@ -1,5 +1,6 @@
 """A checkpoint's tensors, by the part of the network that they belong to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from beholder_engine.context.parts import Floats
@@ -33,6 +34,9 @@ class Part:
 
     def linear(self, outputs: int, inputs: int, *, bias: bool = False) -> Linear:
         return Linear(self.weight(outputs, inputs), self.bias(outputs) if bias else None, self.hardy)
+
+    def look_up(self, rows: Sequence[int]) -> Floats:
+        return self.checkpoint.look_up((self / "weight").name, rows)
 
     def skip(self) -> None:
         self.checkpoint.skip(self.name)

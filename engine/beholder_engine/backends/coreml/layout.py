@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from beholder_engine.families.architecture import DecoderNetwork
+from beholder_engine.families.architecture import DecoderNetwork, rotaries
 
 OUTPUT = "result"
 MOST_ROWS = 128  # in one call
@@ -16,7 +16,7 @@ class Layout:
 
     def __init__(self, network: DecoderNetwork) -> None:
         self.length = min(network.max_positions, LONGEST_CONTEXT)
-        self.rotaries = list(dict.fromkeys(shape.rotary for shape in network.attentions))
+        self.rotaries = rotaries(network)
         self.windows = sorted({shape.window for shape in network.attentions})
         self.slots: list[tuple[int, int]] = []  # for each attention layer: its stack, and its place in that
         counts = Counter[tuple[int, int]]()

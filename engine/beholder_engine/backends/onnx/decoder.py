@@ -8,14 +8,9 @@ import onnxruntime as ort
 
 from beholder_engine.backends.onnx.session import FLOAT, INT32, INT64, open_session
 from beholder_engine.context.parts import Floats, Places
-from beholder_engine.families.architecture import DecoderNetwork
-from beholder_engine.families.rotary import Rotary
+from beholder_engine.families.architecture import DecoderNetwork, rotaries
 
 _GROWTH = 256  # the cache is sized to the conversation, in steps of at least this many positions
-
-
-def _rotaries(network: DecoderNetwork) -> list[Rotary]:
-    return list(dict.fromkeys(shape.rotary for shape in network.attentions))
 
 
 class OnnxDecoder:
@@ -30,7 +25,7 @@ class OnnxDecoder:
         outputs: dict[str, tuple[str, list[int | None]]] = {"logits": (FLOAT, [1, None, network.vocabulary])}
         for index, shape in enumerate(each for each in network.attentions for _ in "kv"):
             inputs[f"past_{index}"] = outputs[f"present_{index}"] = FLOAT, [1, shape.kv_heads, None, shape.head_size]
-        for index, rotary in enumerate(_rotaries(network)):
+        for index, rotary in enumerate(rotaries(network)):
             inputs[f"cos_{index}"] = inputs[f"sin_{index}"] = FLOAT, [None, len(rotary.frequencies)]
         for index, carrier in enumerate(network.carriers):
             inputs[f"before_{index}"] = outputs[f"after_{index}"] = FLOAT, [*carrier.carried]
@@ -48,7 +43,7 @@ class OnnxState:
     """
 
     def __init__(self, session: ort.InferenceSession, network: DecoderNetwork) -> None:
-        self._session, self._network, self._rotaries = session, network, _rotaries(network)
+        self._session, self._network, self._rotaries = session, network, rotaries(network)
         self._bindings = [session.io_binding(), session.io_binding()]
         self._caches = {
             2 * layer + half: np.zeros((1, shape.kv_heads, 0, shape.head_size), np.float32)
