@@ -4,12 +4,12 @@ import os
 import sys
 from pathlib import Path
 
-from beholder_engine.backends.coreml.process import PROGRAM
+from beholder_engine.backends.coreml.client import PROGRAM
 
 
 def start() -> None:
     if sys.argv[1:-1] == PROGRAM:  # the engine takes this program for the interpreter
-        from beholder_engine.backends.coreml.child import main
+        from beholder_engine.backends.coreml.server import main
 
         return main()
     for name in ("stdout", "stderr"):

@@ -6,11 +6,12 @@ import platformdirs
 import pytest
 from hypothesis import settings
 
-from beholder_engine import Context, Library, LoadOptions, ModelError
+from beholder_engine import Library, LoadOptions, ModelError
 from tests.support import tiny
 from tests.support.drawings import noise
 from tests.support.hub import FakeHub
 from tests.support.mac import PretendMac
+from tests.support.scripted import Script
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,7 +32,7 @@ def home(tmp_path, monkeypatch):
 def waived_check(request, monkeypatch):
     """Random weights know no answers, so the check that ends an install runs only in tests marked `checked`."""
     if not request.node.get_closest_marker("checked"):
-        monkeypatch.setattr("beholder_engine.models.builds.first_check", lambda model: "")
+        monkeypatch.setattr("beholder_engine.library.smoke_test.smoke_test", lambda model: "")
 
 
 @pytest.fixture(scope="session")
@@ -119,25 +120,7 @@ def mac(monkeypatch, tmp_path):
     return PretendMac(monkeypatch, tmp_path)
 
 
-@pytest.fixture
-def replies(monkeypatch):
-    """Makes the model write the given texts and special tokens, through the real decode loop."""
-    logits = Context.logits
-
-    def replies(*parts):
-        script = []
-
-        def steered(self):
-            vocabulary, found = self._shared.vocabulary, logits(self) if not script else script[0].copy()
-            if not script:
-                marks = vocabulary.specials
-                tokens = (
-                    token for part in parts for token in ([marks[part]] if part in marks else vocabulary.encode(part))
-                )
-                script.extend([found * 0, tokens])
-            found[next(script[1], vocabulary.end_token)] = 1e4
-            return found
-
-        monkeypatch.setattr(Context, "logits", steered)
-
-    return replies
+@pytest.fixture(autouse=True)
+def script(monkeypatch):
+    """Sees what reaches the decoder, and can dictate the answer, through the real decode loop."""
+    return Script(monkeypatch)

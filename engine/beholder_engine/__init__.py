@@ -4,53 +4,44 @@ The names in `__all__` are the whole public interface; see docs/library.md. The 
 """
 
 import importlib
-import os
 from typing import TYPE_CHECKING
 
-# Both libraries read these as they are imported.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+_EXPORTS = {
+    "errors": ("BeholderError", "Cancelled", "InputError", "ModelError"),
+    "files": ("read_record", "write_atomically", "write_record"),
+    "folders": ("cache_folder", "data_folder"),
+    "media.detail": ("DETAILS", "Detail"),
+    "media.items": ("Box", "Clip", "Media", "Picture"),
+    "media.margins": ("trim_margins",),
+    "media.raster": ("picture_from_image",),
+    "media.reading": ("page_count", "parse_pages", "read_media"),
+    "types.capabilities": ("Capabilities",),
+    "types.events": ("Answer", "Decision", "Event", "Piece", "Progress", "Structured", "Thought", "TokenScore"),
+    "types.messages": ("Message",),
+    "types.options": ("Options",),
+    "generation.context": ("Context",),
+    "generation.guide": ("Guide",),
+    "generation.model": ("Model", "View"),
+    "guides.decisions": ("Choice", "Score", "YesNo"),
+    "guides.grammars": ("JsonSchema", "Pattern"),
+    "guides.schemas": ("parse_schema",),
+    "library.catalogue": ("ModelInfo",),
+    "library.library": ("Library",),
+    "library.load_options": ("LoadOptions",),
+    "library.progress": ("InstallProgress",),
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
     from beholder_engine._public import *  # noqa: F403
+else:
+    __all__ = sorted(_MODULE_OF)
 
-__all__ = [  # noqa: F405
-    "Answer",
-    "BeholderError",
-    "Cancelled",
-    "Capabilities",
-    "Choice",
-    "Clip",
-    "Context",
-    "Decision",
-    "Guide",
-    "InputError",
-    "InstallProgress",
-    "JsonSchema",
-    "Library",
-    "LoadOptions",
-    "Message",
-    "Model",
-    "ModelError",
-    "ModelInfo",
-    "Options",
-    "Pattern",
-    "Picture",
-    "Piece",
-    "Progress",
-    "Score",
-    "Structured",
-    "Thought",
-    "TokenScore",
-    "View",
-    "YesNo",
-    "picture_from_image",
-    "read_media",
-]
+    def __getattr__(name: str) -> object:
+        """Each name loads only its own module, so that a window can open before the numerical libraries are in."""
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
-
-def __getattr__(name: str) -> object:
-    """Names load on first use, so that a program can draw its window before the numerical libraries are in."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("beholder_engine._public"), name)
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULE_OF})

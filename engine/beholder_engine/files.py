@@ -11,10 +11,12 @@ from typing import Any, TypeVar
 from beholder_engine.errors import BeholderError
 
 T = TypeVar("T")
-_TRIES, _PAUSE_S = 100, 0.01
+_TRIES = 100
+_PAUSE_S = 0.01
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file whole, or leave it as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
@@ -28,6 +30,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_record(path: Path, version: int, record: dict[str, Any]) -> None:
+    """Write a JSON object with its format version."""
     write_atomically(path, json.dumps({"format": version, **record}, indent=2).encode())
 
 
@@ -44,10 +47,6 @@ def read_record(path: Path, version: int) -> dict[str, Any] | None:
     if found > version:
         raise BeholderError(f"{path} was written by a newer Beholder. Update to open it.")
     return record
-
-
-def readable_size(count: float) -> str:
-    return f"{count / 1e9:.1f} GB" if count >= 0.9995e9 else f"{count / 1e6:.0f} MB"
 
 
 def _once_free(use: Callable[[], T]) -> T:

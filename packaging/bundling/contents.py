@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from bundling.project import ROOT
 
-Entry = tuple[str, str, str]  # PyInstaller's: the name in the bundle, the source, the kind
+StoredMessage = tuple[str, str, str]  # PyInstaller's: the name in the bundle, the source, the kind
 
 _UNUSED_DISTRIBUTIONS = {"hf-xet", "fsspec"}  # huggingface_hub's ways to fetch a file: Beholder has its own
 _UNUSED_MODULES = (
@@ -73,7 +73,7 @@ def used_qt_plugins(binaries: Iterable[tuple[str, str]]) -> list[tuple[str, str]
     return [each for each in binaries if _QT_PLUGINS.match("/".join(PurePath(each[0]).parts[-2:]))]
 
 
-def used_files(entries: Iterable[Entry]) -> list[Entry]:
+def used_files(entries: Iterable[StoredMessage]) -> list[StoredMessage]:
     unwanted = (_UNUSED_FILES, _DESKTOP_LIBRARIES)
     return [each for each in entries if not any(names.fullmatch(each[0].replace("\\", "/")) for names in unwanted)]
 

@@ -36,7 +36,8 @@ def signing_identity() -> str | None:
 
 
 def wrap(dist: Path) -> Path:
-    app, image = dist / "Beholder.app", dist / f"Beholder-{VERSION}-macos-{platform.machine()}.dmg"
+    app = dist / "Beholder.app"
+    image = dist / f"Beholder-{VERSION}-macos-{platform.machine()}.dmg"
     _run("codesign", "--verify", "--deep", "--strict", app)  # PyInstaller only warns when it could not sign
     with tempfile.TemporaryDirectory() as volume:
         _run("ditto", app, Path(volume, app.name))

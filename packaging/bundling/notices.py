@@ -18,7 +18,8 @@ from bundling.project import ROOT, VERSION
 
 _LICENCE_FILE = re.compile(r"\.dist-info/licenses/|(^|/)(LICEN[CS]E|COPYING|NOTICE|ThirdPartyNotices)[^/]*$")
 _LIBRARY = re.compile(r"lib.*\.(so[.\d]*|dylib)|.*\.dll|Qt[A-Z]\w+")
-_PYTHON, _MICROSOFT = "Python", "Microsoft Visual C++ runtime"
+_PYTHON = "Python"
+_MICROSOFT = "Microsoft Visual C++ runtime"
 _UNSTATED = {"tokenizers": "Apache-2.0"}  # its wheel names no licence; this is its repository's
 _COMMON_TEXTS = ("Apache-2.0", "GPL-2.0", "GPL-3.0", "LGPL-2.1", "LGPL-3.0")
 # Said first, if a bundled file's name matches.
@@ -35,6 +36,8 @@ _WARNINGS = {
 
 @dataclass(frozen=True)
 class Component:
+    """One bundled library, with its licence texts."""
+
     title: str
     licence: str
     texts: list[Path]

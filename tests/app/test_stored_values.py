@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beholder.batch.export import captions
-from beholder.batch.sheet import Row, Task
-from beholder.guides import GuideSpec, join_options, presets, split_options
-from beholder.settings import Settings, load_settings
-from beholder.tables import csv_lines, value_as_csv
+from beholder.batch.store import BatchJob, Row
+from beholder.core.guides import GuideSpec, join_options, presets, split_options
+from beholder.core.settings import Settings, load_settings
+from beholder.formatting.tables import csv_lines, value_as_csv
 from beholder_engine import BeholderError
 
 
@@ -41,7 +41,7 @@ def test_a_table_copies_as_a_table():
 
 def test_pictures_with_one_stem_get_a_caption_each():
     rows = [Row(name, "done", {"answer": name}) for name in ("a.jpg", "a.png", "b.png")]
-    assert set(captions(Task("f", "?", GuideSpec(), "auto", "m"), rows)) == {
+    assert set(captions(BatchJob("f", "?", GuideSpec(), "auto", "m"), rows)) == {
         Path("f", name) for name in ("a.jpg.txt", "a.png.txt", "b.txt")
     }
 

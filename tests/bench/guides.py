@@ -12,7 +12,7 @@ from pathlib import Path
 
 import jsonschema
 
-from beholder.guides import presets
+from beholder.core.guides import presets
 from beholder_engine import Choice, InputError, JsonSchema, Library, Message, Options
 from tests.bench.samples import TOTAL_QUESTION, labelled, same_amount
 

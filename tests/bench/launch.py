@@ -16,7 +16,7 @@ from pathlib import Path
 
 from PIL import ImageGrab
 
-from beholder.settings import Settings, save_settings
+from beholder.core.settings import Settings, save_settings
 
 RUNS = 9
 

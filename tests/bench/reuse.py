@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 
 from beholder.batch.answering import answer_file, read_file
-from beholder.batch.sheet import Sheet, Task
+from beholder.batch.store import BatchJob, BatchStore
 from beholder.cli.shared import finish
-from beholder.guides import GuideSpec
-from beholder.previews import jpeg_of
-from beholder_engine import Library, LoadOptions, Message, Options, read_media
+from beholder.core.guides import GuideSpec
+from beholder.formatting.previews import jpeg_of
+from beholder_engine import Library, LoadOptions, read_media
 from tests.support import tiny
 from tests.support.drawings import encoded, landscape, noise
 from tests.support.talk import ask, said, user
@@ -67,16 +67,13 @@ def thousand_files():
         folder.mkdir()
         for seed in range(1000):
             noise(seed, (400, 300)).save(folder / f"{seed}.jpg")
-        task, sizes = Task(str(folder), "Which?", GuideSpec("choice", "a, b"), "auto", model.id), []
-        sheet = Sheet(Path(scratch, "sheet"), task)
+        task, sizes = BatchJob(str(folder), "Which?", GuideSpec("choice", "a, b"), "auto", model.id), []
+        sheet = BatchStore(Path(scratch, "sheet"), task)
         sheet.scan()
         for row in sheet.rows():
-            media = read_file(task, row.file)
-            question = Message("user", *media, task.prompt)
-            sheet.store(
-                finish(answer_file(model.context(), row.file, question, task.guide.build(), Options())),
-                jpeg_of(media[0], 128),
-            )
+            request = read_file(task, row.file)
+            answered = finish(answer_file(model.context(), row.file, request))
+            sheet.save_row(answered, jpeg_of(request.messages[0].media[0], 128))
             sizes.append(megabytes())
         sheet.close()
         return sizes[99], sizes[999]

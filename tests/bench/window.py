@@ -19,9 +19,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-from beholder.history.records import Conversation, Entry
+from beholder.history.records import Conversation, StoredMessage
 from beholder.history.store import History
-from beholder.ui.launch import Application, open_window
+from beholder.ui.shell.launch import Application, open_window
 from tests.support.drawings import landscape
 
 LAUNCH = """
@@ -54,7 +54,9 @@ def fill_history(path):
             conversation = Conversation(title=f"Conversation {number}")
             for index in range(500 if number == 1000 else 4):
                 text = " ".join(words.choices(vocabulary, k=80 if index % 2 else 10))
-                conversation.add(Entry(("user", "assistant")[index % 2], conversation.leaf, text, facts={"model": "m"}))
+                conversation.add(
+                    StoredMessage(("user", "assistant")[index % 2], conversation.leaf, text, facts={"model": "m"})
+                )
             history.save(conversation, *conversation.entries.values())
 
 
@@ -68,10 +70,10 @@ def measure(home, name):
     fill_history(home / "conversations.sqlite")
     landscape().save(home / "a.jpg")
     _app, window = Application(), open_window()
-    chat, keeper = window.chat, window.keeper
+    chat, models = window.chat, window.models
 
     def idle():
-        return not any(lane.busy for lane in vars(window.lanes).values())
+        return not any(queue.busy for queue in vars(window.tasks).values())
 
     def ask():
         chat.change_draft(text="Describe this image in detail.")
@@ -80,11 +82,11 @@ def measure(home, name):
     print(f"longest stall while libraries load at first launch: {1000 * watch(lambda: None, idle)[1]:.0f} ms")
     window.preferences.change(max_tokens=200)
     for stage, action in (
-        ("install", lambda: keeper.install(next(info for info in keeper.models if info.id == name))),
-        ("encode", lambda: window.page.intake.add_files([home / "a.jpg"])),
+        ("install", lambda: models.install(next(info for info in models.models if info.id == name))),
+        ("encode", lambda: window.page.importer.add_files([home / "a.jpg"])),
         ("streaming", ask),
     ):
-        done = (lambda: keeper.loading) if stage == "install" else idle
+        done = (lambda: models.loading) if stage == "install" else idle
         print(f"longest stall during {stage}: {1000 * watch(action, done)[1]:.0f} ms", flush=True)
         if stage == "install":
             print(f"longest stall during load: {1000 * watch(lambda: None, idle)[1]:.0f} ms", flush=True)
@@ -92,13 +94,13 @@ def measure(home, name):
         window.new_conversation()
         landscape(size).save(home / "b.jpg")
         dropped = time.perf_counter()
-        watch(lambda: window.page.intake.add_files([home / "b.jpg"]), lambda at=dropped: time.perf_counter() > at + 4)
-        waited = watch(ask, lambda: chat.answerer.reply and chat.answerer.reply.entry.text)[0]
+        watch(lambda: window.page.importer.add_files([home / "b.jpg"]), lambda at=dropped: time.perf_counter() > at + 4)
+        waited = watch(ask, lambda: chat.generation.reply and chat.generation.reply.entry.text)[0]
         print(f"Send to first token, 4 s after dropping {size}: {waited:.2f} s")
-        watch(chat.answerer.stop, idle)
+        watch(chat.generation.stop, idle)
     long = next(each.id for each in window.sidebar.summaries if each.title == "Conversation 1000")
     for stage, action in (
-        ("list 2,000 conversations", window.archive.refresh),
+        ("list 2,000 conversations", window.history.refresh),
         ("open 500 messages", lambda: chat.open(long)),
         ("search for one letter", lambda: window.sidebar.search.setText("e")),
         ("search for a word", lambda: window.sidebar.search.setText("etao")),

@@ -11,9 +11,9 @@ import openai
 import pytest
 from PIL import Image
 
-from beholder.settings import Settings, save_settings
+from beholder.core.settings import Settings, save_settings
 from beholder_engine import ModelError
-from beholder_engine.backends.coreml.process import Child
+from beholder_engine.backends.coreml.client import CoreMLClient
 from bundling.project import DIST, ROOT, VERSION
 from tests.support.drawings import disc, document, encoded, video
 
@@ -104,7 +104,7 @@ def test_errors_are_sentences():
 @pytest.mark.skipif(os.name == "nt", reason="Core ML's child process is never started on Windows")
 def test_the_program_stands_in_for_the_interpreter_of_core_mls_child(monkeypatch):
     monkeypatch.setattr(sys, "executable", str(PROGRAM))
-    child = Child()
+    child = CoreMLClient()
     with pytest.raises(ModelError, match="KeyError: 'decoder'"):  # its own answer when nothing is loaded
         child.call("snapshot", 0, ["carried_0"])
     child.close()

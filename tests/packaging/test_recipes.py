@@ -13,7 +13,7 @@ import av
 import pytest
 from PIL import Image
 
-from beholder.ui.chat.intake import _PICKABLE
+from beholder.ui.chat.attachment_sources import PICKABLE
 from bundling import contents, linux, macos
 from bundling.icon import write_icon
 from bundling.notices import notices
@@ -32,7 +32,7 @@ def no_credentials(monkeypatch):
 
 
 def test_open_with_offers_what_the_file_picker_does():
-    assert sorted(ENDINGS) == sorted(_PICKABLE.split())
+    assert sorted(ENDINGS) == sorted(PICKABLE.split())
 
 
 def test_everything_bundled_is_pinned():
@@ -41,7 +41,9 @@ def test_everything_bundled_is_pinned():
 
 
 def test_modules_imported_by_name_are_in_and_test_tools_are_out():
-    assert {"beholder.markup", "beholder_engine._public", "beholder_resources"} <= set(contents.own_modules())
+    assert {"beholder.formatting.markup", "beholder_engine._public", "beholder_resources"} <= set(
+        contents.own_modules()
+    )
     excluded = set(contents.excluded_modules(contents.required_distributions()))
     assert {"pytest", "openai", "hf_xet"} <= excluded
     assert not excluded & {"beholder", "PIL", "google", "sympy", "yaml"}
@@ -109,7 +111,7 @@ def test_the_spec_describes_a_windowed_signed_mac_app(monkeypatch, tmp_path):
 
     program, bundle = api.EXE.call_args.kwargs, osx.BUNDLE.call_args
     assert (program["console"], program["codesign_identity"]) == (False, *IDENTITY.values())
-    assert "beholder_engine.backends.coreml.child" in build_main.Analysis.call_args.kwargs["hiddenimports"]
+    assert "beholder_engine.backends.coreml.server" in build_main.Analysis.call_args.kwargs["hiddenimports"]
     assert [Path(name).name for name, _, _ in bundle.args[1]] == ["notices.txt"]
     assert Path(bundle.kwargs["icon"]).read_bytes().startswith(b"icns")
     plist = plistlib.loads(plistlib.dumps(bundle.kwargs["info_plist"]))

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from beholder_engine.backends.choice import System
-from beholder_engine.backends.coreml import process
-from beholder_engine.models import library, trial
+from beholder_engine.backends.coreml import client
+from beholder_engine.library import library, probe
 
 
 class PretendMac:
     def __init__(self, monkeypatch, scratch):
         self.fault, self.version = scratch / "fault", "15.1"
         monkeypatch.setenv("STAND_IN_FAULT", str(self.fault))
-        monkeypatch.setattr(process, "PROGRAM", [str(Path(__file__).with_name("stand_in_mac.py"))])
+        monkeypatch.setattr(client, "PROGRAM", [str(Path(__file__).with_name("stand_in_mac.py"))])
         monkeypatch.setattr(library, "this_system", lambda: System("Darwin", "arm64", self.version))
-        monkeypatch.setattr(trial, "LEAST_SPEED", 0)  # the evaluator is far slower than any runtime
+        monkeypatch.setattr(probe, "MIN_SPEEDUP", 0)  # the evaluator is far slower than any runtime

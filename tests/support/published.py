@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 
 from beholder_engine.families import describe
-from beholder_engine.families.checkpoint import Checkpoint
+from beholder_engine.nn.checkpoint import Checkpoint
 from tests.reference.cases import SAVED
 
 QWEN_TOWER = {"depth": 24, "hidden_size": 1024, "intermediate_size": 4096, "out_hidden_size": 2048}

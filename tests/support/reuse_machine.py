@@ -3,6 +3,7 @@
 import tempfile
 import threading
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from beholder_engine import Library, LoadOptions, Options
-from beholder_engine.context.reuse import shared_length
-from tests.support.talk import picture, said, user
+from beholder_engine.cache.prefix import common_prefix_length
+from beholder_engine.families import describe
+from beholder_engine.nn.checkpoint import Checkpoint
+from tests.support.talk import ask, picture, said, user
 
 EXACT = LoadOptions(precision="fp32", threads=1)
 PICTURES = [picture(0), picture(1), picture(2), picture(3, (30, 70))]
@@ -22,11 +25,13 @@ has_history = precondition(lambda self: self.messages)
 
 
 class ReuseMachine(RuleBasedStateMachine):
-    def __init__(self, models, name, cold):
+    def __init__(self, script, models, name, cold):
         super().__init__()
         self.scratch = tempfile.TemporaryDirectory()
         self.library, self.name, self.cold = Library(models, cache=Path(self.scratch.name)), name, cold
         self.model = self.library.load(name, EXACT)
+        self.script, self.recurrent = script, bool(describe(Checkpoint(Path(name))).decoder.recurrent_layers)
+        self.cold_contexts = {name: cold.context() for name in "abc"}
         self.conversations, self.current = {"a": [], "b": [], "c": []}, "a"
         self.computed, self.encoded, self.seeds = [[]], set(), iter(range(10**6))
 
@@ -38,43 +43,50 @@ class ReuseMachine(RuleBasedStateMachine):
         return self.conversations[self.current]
 
     def least_reuse(self, prompt, known):
-        """A decoder that carries state may go back to the last end of a turn, or of a picture, within what is known."""
-        if not self.cold._shared.machinery.carries:
+        """Recurrent state may go back to the last end of a turn or of a picture, within what is known."""
+        if not self.recurrent:
             return known
-        tiles, ends = self.cold._shared.prompter.features.tiles, []
-        for shown in (each for message in self.messages for each in message.media):
-            start = ends[-1] if ends else 0
-            for tile in tiles(shown, "auto"):
-                start = prompt.index(tile.key, start) + tile.rows
-            ends.append(start)
+        image_positions = [at for at, key in enumerate(prompt) if key < 0]
+        counts = accumulate(self.cold.view(each).tokens for each in self.shown)
+        ends = [image_positions[count - 1] + 1 for count in counts]
         turns = [at for at in range(known) if self.cold.is_stop_token(prompt[at])]
         return max([0, *turns, *(at for at in ends if at <= known)])
 
+    @property
+    def shown(self):
+        return [each for message in self.messages for each in message.media]
+
     def answer(self, cancel_after=None):
-        context, cancel = self.model.context(self.current), threading.Event()
-        cold = self.cold.context()
-        cold._transcript._spellings = context._transcript._spellings
+        script, cold, cancel = self.script, self.cold_contexts[self.current], threading.Event()
+        cold.rewind(0)
         cold.load(self.messages)
-        prompt, tiles = list(cold._tape.keys), list({t.digest: None for t in cold._tape._tiles.values()})
-        options = Options(max_tokens=6, temperature=1, seed=next(self.seeds))
+        prompt = script.keys(cold)
+        tiles = dict.fromkeys((each.digest, n) for each in self.shown for n in range(self.cold.view(each).tiles))
+        context, written = self.model.context(self.current), []
+        options = Options(max_tokens=6, temperature=1, seed=next(self.seeds), logprobs=0)
         for count, event in enumerate(context.ask(self.messages, options, cancel=cancel)):
             answer = event
+            written += [score.token for score in getattr(event, "scores", ())]
             if count == cancel_after:
                 cancel.set()
+        warm = script.state
 
-        known = max(shared_length(each, prompt) for each in self.computed)
+        known = max(common_prefix_length(each, prompt) for each in self.computed)
         known = min(known, len(prompt) - 1)
         assert self.least_reuse(prompt, known) <= answer.reused_tokens <= known, "the work is not the least possible"
-        new_tiles = [digest for digest in tiles if digest not in self.encoded]
+        new_tiles = [tile for tile in tiles if tile not in self.encoded]
         assert answer.tiles_encoded == len(new_tiles) or cancel.is_set(), "the work is not the least possible"
         self.encoded |= set(new_tiles[: answer.tiles_encoded])
-        self.computed.append(context._tape.keys[: context._tape.state.length])
+        self.computed.append([*prompt, *written][: warm.length] if warm.decoder is script.decoder else [])
 
-        if answer.completion_tokens:  # on a branch, so that looking computes nothing for the real context
-            for token in context._tape.keys[len(prompt) :]:
+        if answer.completion_tokens:
+            for token in warm.keys[len(prompt) :]:
                 cold.accept(token)
-            warm = type(context)(context._transcript.copy())
-            np.testing.assert_allclose(warm.logits(), cold.logits(), atol=2e-4, err_msg="warm differs from cold")
+            np.testing.assert_allclose(warm.last_logits, cold.logits(), atol=2e-4, err_msg="warm differs from cold")
+            # The cold context generates the same ids, so that its later prompts spell this answer the same way.
+            script.reply(*written)
+            ask(cold, [user("Again")], max_tokens=len(written))
+            script.steer = lambda state, logits: logits
         self.messages.append(said(answer))
 
     @rule(shown=st.lists(pictures, max_size=3), text=words)
@@ -124,11 +136,11 @@ class ReuseMachine(RuleBasedStateMachine):
         self.model = self.library.load(self.name, EXACT)
 
 
-def run_reuse_machine(folder, scratch, machine=ReuseMachine, examples=30, **how):
+def run_reuse_machine(script, folder, scratch, machine=ReuseMachine, examples=30, **how):
     library = Library(scratch / "models", cache=scratch / "cold")
     name = library.install(folder, EXACT).id
     cold = library.load(name, replace(EXACT, cache_bytes=0))
     run_state_machine_as_test(
-        lambda: machine(scratch / "models", name, cold),
+        lambda: machine(script, scratch / "models", name, cold),
         settings=settings(max_examples=examples, stateful_step_count=16, report_multiple_bugs=False, **how),
     )

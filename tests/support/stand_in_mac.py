@@ -20,7 +20,7 @@ sys.path[0] = str(Path(__file__).parents[2])
 
 import coremltools as ct  # noqa: E402
 
-from beholder_engine.backends.coreml import child  # noqa: E402
+from beholder_engine.backends.coreml import server  # noqa: E402
 from tests.support.mil_evaluator import Package  # noqa: E402
 
 
@@ -76,4 +76,4 @@ if __name__ == "__main__":
     sys.modules["coremltools.libcoremlpython"] = types.SimpleNamespace(_MLModelProxy=ModelProxy)
     ct.models._compiled_model._MLModelProxy = ModelProxy
     ct.models._compiled_model._macos_version = ct.models.utils._macos_version = lambda: (15, 0)
-    child.main()
+    server.main()

@@ -7,30 +7,27 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from beholder.batch.sheet import Row, Task
-from beholder.tables import child_pointer
-from beholder_engine.context.events import Answer, Decision, Structured
-from beholder_engine.context.messages import Message
-from beholder_engine.context.options import Options
-from beholder_engine.errors import Cancelled, InputError
-from beholder_engine.media.items import Media
-from beholder_engine.media.reading import read_media
+from beholder.batch.store import BatchJob, Row
+from beholder.core.requests import Request, Turn, build_request
+from beholder.formatting.tables import child_pointer, least_confidence
+from beholder_engine import Answer, Cancelled, Decision, InputError, Structured, read_media
 
 if TYPE_CHECKING:
-    from beholder_engine import Context, Guide
+    from beholder_engine import Context
 
 
-def check_task(task: Task) -> Guide | None:
+def check_job(job: BatchJob) -> None:
     """What is wrong with the question is wrong for every file, so it is refused before the first."""
-    if not task.prompt.strip() and task.guide.kind in ("free", "yes_no", "pattern"):
+    if not job.prompt.strip() and job.guide.kind in ("free", "yes_no", "pattern"):
         raise InputError("Type the question to ask about each file.")
-    return task.guide.build()
+    job.guide.build()
 
 
-def read_file(task: Task, file: str) -> list[Media] | Row:
-    """The file's pictures, or the row that says why it is skipped."""
+def read_file(job: BatchJob, file: str) -> Request | Row:
+    """The request about a file, or the row that says why it is skipped."""
     try:
-        return task.guide.framed(read_media(Path(task.folder, file), name=file))
+        media = read_media(Path(job.folder, file), name=file)
+        return build_request([Turn("user", [*media, job.prompt], job.guide)], job.options)
     except InputError as error:
         return Row(file, "skipped", note=str(error))
 
@@ -38,14 +35,12 @@ def read_file(task: Task, file: str) -> list[Media] | Row:
 def answer_file(
     context: Context,
     file: str,
-    question: Message,
-    guide: Guide | None,
-    options: Options,
+    request: Request,
     cancel: threading.Event | None = None,
 ) -> Generator[None, None, Row]:
     """Pauses at every step, so that more urgent work can go first."""
     try:
-        for event in context.ask([question], options, guide=guide, cancel=cancel):
+        for event in request.run(context, cancel):
             if isinstance(event, Answer) and event.finish_reason != "cancelled":
                 return _row(file, event)
             yield
@@ -66,8 +61,5 @@ def _row(file: str, answer: Answer) -> Row:
         return Row(file, "skipped", note=f"The answer for {file} was not valid. {result.problem}")
     if not isinstance(result.value, dict):
         return Row(file, "done", {"answer": result.value}, {"answer": result.confidence[""]}, note)
-    sure = {
-        name: min(p for at, p in result.confidence.items() if f"{at}/".startswith(child_pointer("", name) + "/"))
-        for name in result.value
-    }
+    sure = {name: least_confidence(result.confidence, child_pointer("", name)) for name in result.value}
     return Row(file, "done", result.value, sure, note)

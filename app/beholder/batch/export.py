@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from beholder.batch.sheet import Row, Task
-from beholder.tables import csv_lines, shown
-from beholder_engine.errors import InputError
-from beholder_engine.files import write_atomically
+from beholder.batch.store import BatchJob, Row
+from beholder.formatting.tables import csv_lines, format_value
+from beholder_engine import InputError, write_atomically
 
 _OWN_COLUMNS = ("file", "confidence", "note")
 
 
-def columns(task: Task, rows: Sequence[Row]) -> list[str]:
+def columns(job: BatchJob, rows: Sequence[Row]) -> list[str]:
     """A schema's fields in its own order, filled in or not, then anything else that was answered."""
-    named = json.loads(task.guide.source).get("properties", {}) if task.guide.kind == "fields" else {}
+    named = json.loads(job.guide.source).get("properties", {}) if job.guide.kind == "fields" else {}
     return list(dict.fromkeys([*named, *(name for row in rows for name in row.cells)]))
 
 
@@ -27,9 +26,9 @@ def check_table_path(path: Path) -> None:
         raise InputError(f"{path} cannot be written: it is a folder, or its folder does not exist.")
 
 
-def write_table(path: Path, task: Task, rows: Sequence[Row]) -> None:
+def write_table(path: Path, job: BatchJob, rows: Sequence[Row]) -> None:
     check_table_path(path)
-    names = columns(task, rows)
+    names = columns(job, rows)
     header = ["file", *(f"answer.{name}" if name in _OWN_COLUMNS else name for name in names), "confidence", "note"]
     table = [_values(row, names) for row in rows if row.status == "done"]
     if path.suffix.lower() == ".csv":
@@ -40,9 +39,9 @@ def write_table(path: Path, task: Task, rows: Sequence[Row]) -> None:
     write_atomically(path, content)
 
 
-def captions(task: Task, rows: Sequence[Row]) -> dict[Path, str]:
+def captions(job: BatchJob, rows: Sequence[Row]) -> dict[Path, str]:
     """photo.txt for photo.jpg. Where two pictures would share a caption file, each keeps its own ending too."""
-    done = {Path(task.folder, row.file): row for row in rows if row.status == "done"}
+    done = {Path(job.folder, row.file): row for row in rows if row.status == "done"}
     claims = Counter(str(path.with_suffix(".txt")).casefold() for path in done)
     found = {}
     for path, row in done.items():
@@ -50,7 +49,8 @@ def captions(task: Task, rows: Sequence[Row]) -> dict[Path, str]:
         if claims[str(target).casefold()] > 1 or target == path:
             target = path.with_name(f"{path.name}.txt")
         lines = (
-            shown(value) if len(row.cells) == 1 else f"{name}: {shown(value)}" for name, value in row.cells.items()
+            format_value(value) if len(row.cells) == 1 else f"{name}: {format_value(value)}"
+            for name, value in row.cells.items()
         )
         found[target] = "\n".join(lines) + "\n"
     return found

@@ -6,11 +6,9 @@ from dataclasses import asdict
 import click
 
 from beholder.cli import shared
-from beholder.guides import GuideSpec
-from beholder_engine.context.events import Answer, Piece, Structured, Thought
-from beholder_engine.context.messages import Message
-from beholder_engine.context.options import Detail, Options
-from beholder_engine.errors import BeholderError, InputError
+from beholder.core.guides import GuideSpec
+from beholder.core.requests import build_request
+from beholder_engine import Answer, BeholderError, Detail, InputError, Options, Piece, Structured, Thought
 
 
 @click.command()
@@ -39,16 +37,14 @@ def ask(
     prompt: str,
 ) -> None:
     """Ask one question and stream the answer."""
-    spec = _guide(schema, regex)
-    options = Options(
-        detail=spec.detail(detail), temperature=temperature, seed=seed, max_tokens=max_tokens, thinking=think
-    )
+    options = Options(detail=detail, temperature=temperature, seed=seed, max_tokens=max_tokens, thinking=think)
     if not prompt.strip() and not files:
         raise InputError("The question is empty.")
-    guide, media = spec.build(), spec.framed(shared.read_files(files, pages))
-    loaded = shared.ready_model(model, backend, needs_sight=bool(media))
+    turn = shared.question(files, pages, prompt, _guide(schema, regex))
+    request = build_request([turn], options)
+    loaded = shared.ready_model(model, backend, needs_sight=turn.has_media)
     thinking = False
-    for event in loaded.context(shared.CONVERSATION).ask([Message("user", *media, prompt)], options, guide=guide):
+    for event in request.run(loaded.context(shared.CONVERSATION)):
         if not as_json and (isinstance(event, Thought) or thinking):
             click.echo(event.text if isinstance(event, Thought) else "\n\n", err=True, nl=False)
             thinking = isinstance(event, Thought)

@@ -8,16 +8,13 @@ from pathlib import Path
 
 import click
 
-from beholder.batch.answering import answer_file, check_task, read_file
+from beholder.batch.answering import answer_file, check_job, read_file
 from beholder.batch.export import check_table_path, write_table
-from beholder.batch.sheet import Row, Sheet, Task
+from beholder.batch.store import BatchJob, BatchStore, Row, sampling_of
 from beholder.cli import shared
-from beholder.guides import GuideSpec, join_options
-from beholder.wording import counted, readable_time
-from beholder_engine.context.messages import Message
-from beholder_engine.context.options import Detail, Options
-from beholder_engine.errors import InputError
-from beholder_engine.folders import cache_folder
+from beholder.core.guides import GuideSpec
+from beholder.formatting.text import counted, readable_time
+from beholder_engine import Detail, InputError, Options, cache_folder
 
 
 @click.command()
@@ -49,29 +46,29 @@ def batch(
     check_table_path(out)
     if out.exists() and not (overwrite or (sys.stdin.isatty() and click.confirm(f"Replace {out}?", err=True))):
         raise InputError(f"{out} exists already. Choose another name, or add --overwrite.")
-    spec = GuideSpec("choice", join_options(list(options))) if options else GuideSpec()
+    spec = GuideSpec.listing("choice", options) if options else GuideSpec()
     if schema:
         spec = GuideSpec("fields", json.dumps(shared.read_schema(schema)))
-    task, how = (
-        Task(folder, prompt, spec, detail, shared.named_model(model).id),
-        Options(detail=spec.detail(detail), max_tokens=max_tokens),
+    job = BatchJob(
+        folder, prompt, spec, detail, shared.named_model(model).id, sampling_of(Options(max_tokens=max_tokens))
     )
-    guide = check_task(task)
-    with closing(Sheet(cache_folder() / "batches" / task.file_name, task)) as sheet:
-        sheet.scan()
-        context = shared.ready_model(task.model, backend, needs_sight=True).context()
-        waiting, started = [row.file for row in sheet.rows() if row.status == "waiting"], time.monotonic()
+    check_job(job)
+    with closing(BatchStore(cache_folder() / "batches" / job.file_name, job)) as store:
+        store.scan()
+        context = shared.ready_model(job.model, backend, needs_sight=True).context()
+        waiting = [row.file for row in store.rows() if row.status == "waiting"]
+        started = time.monotonic()
         for done, file in enumerate(waiting, 1):
-            if not isinstance(row := read_file(task, file), Row):
-                row = shared.finish(answer_file(context, file, Message("user", *row, prompt), guide, how))
-            sheet.store(row)
+            if not isinstance(row := read_file(job, file), Row):
+                row = shared.finish(answer_file(context, file, row))
+            store.save_row(row)
             left = (time.monotonic() - started) / done * (len(waiting) - done)
             click.echo(
                 f"{done} of {len(waiting)}: {file}" + (f" ({readable_time(left)} left)" if left else ""), err=True
             )
-        rows = sheet.rows()
-    write_table(out, task, rows)
-    sheet.path.unlink()
+        rows = store.rows()
+    write_table(out, job, rows)
+    store.path.unlink()
     skipped = [row for row in rows if row.status == "skipped"]
     for row in skipped:
         click.echo(f"Skipped {row.file}: {row.note}", err=True)

@@ -2,10 +2,9 @@
 
 import click
 
-from beholder.settings import load_settings
-from beholder_engine.context.disk_cache import DiskCache
-from beholder_engine.files import readable_size
-from beholder_engine.folders import cache_folder
+from beholder.core.settings import load_settings
+from beholder.formatting.text import readable_size
+from beholder_engine import Library
 
 
 @click.group()
@@ -16,14 +15,14 @@ def cache() -> None:
 @cache.command()
 def info() -> None:
     """Show where the cache is and how full."""
-    found = DiskCache(cache_folder(), load_settings().load_options().cache_bytes).info()
+    found = Library().cache_info(load_settings().load_options().cache_bytes)
     click.echo(f"{found.folder}\n{found.entries} entries, {readable_size(found.bytes)} of {readable_size(found.limit)}")
 
 
 @cache.command()
 def clear() -> None:
-    """Empty the cache. Conversations and models are not in it."""
-    disk = DiskCache(cache_folder())
-    freed = disk.info().bytes
-    disk.clear()
+    """Empty the cache of encoded pictures and of prompts already read. Saved conversations and models stay."""
+    library = Library()
+    freed = library.cache_info().bytes
+    library.clear_cache()
     click.echo(f"Cleared the cache, which freed {readable_size(freed)}.")

@@ -6,9 +6,9 @@ from dataclasses import asdict
 import click
 
 from beholder.cli import shared
-from beholder_engine.context.events import Answer, Decision
-from beholder_engine.context.messages import Message
-from beholder_engine.context.options import Detail, Options
+from beholder.core.guides import GuideSpec
+from beholder.core.requests import build_request
+from beholder_engine import Answer, Decision, Detail, Options
 
 
 @click.command()
@@ -27,11 +27,13 @@ def decide(
     question: str,
 ) -> None:
     """Choose one of the options, or with none answer yes or no."""
-    from beholder_engine import Choice, YesNo
-
-    guide, media = Choice(options) if options else YesNo(), shared.read_files(files, pages)
-    context = shared.ready_model(model, backend, needs_sight=bool(media)).context(shared.CONVERSATION)
-    *_, answer = context.ask([Message("user", *media, question)], Options(detail=detail), guide=guide)
+    turn = shared.question(
+        files, pages, question, GuideSpec.listing("choice", options) if options else GuideSpec("yes_no")
+    )
+    request = build_request([turn], Options(detail=detail))
+    *_, answer = request.run(
+        shared.ready_model(model, backend, needs_sight=turn.has_media).context(shared.CONVERSATION)
+    )
     assert isinstance(answer, Answer) and isinstance(answer.result, Decision)
     if as_json:
         record = {name: value for name, value in asdict(answer.result).items() if name != "score"}

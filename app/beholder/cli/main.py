@@ -1,7 +1,9 @@
 """`beholder`: the commands, and how errors end them."""
 
 import io
+import os
 import sys
+import warnings
 from pathlib import Path
 
 import click
@@ -11,12 +13,14 @@ from beholder.cli.batch import batch
 from beholder.cli.cache import cache
 from beholder.cli.decide import decide
 from beholder.cli.models import models
+from beholder.cli.self_test import self_test
 from beholder.cli.serve import serve
-from beholder.cli.shared import backend_option, model_option
-from beholder_engine.errors import BeholderError, InputError
+from beholder_engine import BeholderError, InputError
 
 
 class _WindowByDefault(click.Group):
+    """A command group that opens the window when it is given files, or nothing."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or (args[0] not in self.commands and not args[0].startswith("-")):
             # A mistyped command should not open a window that complains about a missing picture.
@@ -39,26 +43,19 @@ def beholder() -> None:
 @beholder.command(hidden=True)
 @click.argument("files", nargs=-1)
 def window(files: tuple[str, ...]) -> None:
-    from beholder.ui.launch import launch
+    from beholder.ui.shell.launch import launch
 
     sys.exit(launch(files))
 
 
-@beholder.command("self-test")
-@model_option
-@backend_option
-def self_test(model: str | None, backend: str | None) -> None:
-    """Drop a drawn picture on the window and check the answer. Your conversations are left alone."""
-    from beholder.ui.self_test import run_self_test
-
-    sys.exit(run_self_test(model, backend))
-
-
-for _command in (ask, decide, batch, serve, models, cache):
+for _command in (ask, decide, batch, serve, models, cache, self_test):
     beholder.add_command(_command)
 
 
 def main() -> None:
+    for switch in ("HF_HUB_DISABLE_TELEMETRY", "ORT_DISABLE_TELEMETRY"):
+        os.environ.setdefault(switch, "1")
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's; our own refusal follows it
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

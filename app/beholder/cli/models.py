@@ -5,8 +5,8 @@ import json
 import click
 
 from beholder.cli import shared
-from beholder.settings import load_settings
-from beholder_engine.files import readable_size
+from beholder.core.settings import load_settings
+from beholder.formatting.text import readable_size
 
 _LISTED = ("id", "name", "family", "installed", "status", "licence", "download_bytes", "memory_bytes", "tested", "flaw")
 
@@ -21,7 +21,8 @@ def models() -> None:
 def list_models(as_json: bool) -> None:
     """Show the catalogue and what is installed. A star marks the active model."""
     library = load_settings().library()
-    listed, active = library.models(), library.active()
+    listed = library.models()
+    active = library.active()
     if as_json:
         records = [
             {name: getattr(info, name) for name in _LISTED} | {"active": info == active, **vars(info.capabilities)}
@@ -29,10 +30,11 @@ def list_models(as_json: bool) -> None:
         ]
         click.echo(json.dumps(records, indent=2, ensure_ascii=False))
         return
+    listed += library.helpers()
     width = max(len(info.id) for info in listed)
     for info in listed:
         size = readable_size(info.download_bytes) if info.repository else "local"
-        sees = "pictures" if info.capabilities.pictures else "text only"
+        sees = "helper" if info.helper else "pictures" if info.capabilities.pictures else "text only"
         star = "*" if info == active else " "
         line = f"{star} {info.id:<{width}}  {info.status:<10} {size:>7}  {sees:<9}  {info.licence}"
         click.echo(

@@ -3,11 +3,10 @@
 import click
 
 from beholder.cli import shared
-from beholder.host import ModelHost
-from beholder.settings import load_settings
-from beholder_engine.context.options import Detail
-from beholder_engine.models.library import runnable_backend
-from beholder_engine.worker import Worker
+from beholder.core.model_host import ModelHost
+from beholder.core.settings import load_settings
+from beholder.core.worker import Worker
+from beholder_engine import Detail
 
 
 @click.command()
@@ -18,22 +17,25 @@ from beholder_engine.worker import Worker
 @click.option("--key", envvar="BEHOLDER_API_KEY", help="Require this key. Also read from BEHOLDER_API_KEY.")
 def serve(port: int | None, model: str | None, detail: Detail, backend: str | None, key: str | None) -> None:
     """Serve the local API, with no window."""
-    from beholder.server.listener import Listener
-    from beholder.server.service import Service
+    from beholder.server.api_server import ApiServer
+    from beholder.server.service import InferenceService
 
-    settings, host, worker = load_settings(), ModelHost(), Worker()
-    library, options = settings.library(), settings.load_options(backend)
-    runnable_backend(options)
+    settings = load_settings()
+    host = ModelHost()
+    worker = Worker()
+    library = settings.library()
+    options = settings.load_options(backend)
+    library.check_backend(options)
     pinned = None if model is None else shared.install_with_progress(library, library.find(model), options)
     if first := pinned or library.active():
         host.get(library, first.id, options)
-    service = Service(
-        worker, lambda: pinned or library.active(), lambda name: host.get(library, name, options), lambda: detail
+    service = InferenceService(
+        worker, lambda: pinned or library.active(), lambda name: host.get(library, name, options), detail
     )
-    listener = Listener(service, settings.api_port if port is None else port, settings.api_key if key is None else key)
-    click.echo(f"Serving {first.name if first else 'with no model installed'} at {listener.url}/v1", err=True)
+    server = ApiServer(service, settings.api_port if port is None else port, settings.api_key if key is None else key)
+    click.echo(f"Serving {first.name if first else 'with no model installed'} at {server.url}/v1", err=True)
     try:
-        listener.wait()
+        server.wait()
     except KeyboardInterrupt:
-        listener.close()
+        server.close()
         worker.close(5)

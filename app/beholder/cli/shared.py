@@ -9,19 +9,24 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from beholder.settings import load_settings
-from beholder.wording import describe_flaw, describe_install
-from beholder_engine.context.options import DETAILS
-from beholder_engine.errors import InputError
-from beholder_engine.media.items import Media
-from beholder_engine.media.reading import parse_pages, read_media
-from beholder_engine.models.catalogue import ModelInfo, default_id
-from beholder_engine.models.library import Library, runnable_backend
-from beholder_engine.models.load_options import LoadOptions
-from beholder_engine.models.progress import InstallProgress
+from beholder.core.guides import GuideSpec
+from beholder.core.requests import Turn
+from beholder.core.settings import load_settings
+from beholder.formatting.text import describe_flaw, describe_install
+from beholder_engine import (
+    DETAILS,
+    InputError,
+    InstallProgress,
+    Library,
+    LoadOptions,
+    Media,
+    ModelInfo,
+    parse_pages,
+    read_media,
+)
 
 if TYPE_CHECKING:
-    from beholder_engine.models.model import Model
+    from beholder_engine import Model
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
@@ -52,12 +57,16 @@ def read_files(files: Sequence[str], pages: str | None) -> list[Media]:
 
 
 def read_schema(file: str) -> dict[str, Any]:
-    from beholder_engine.guides.schemas import parse_schema
+    from beholder_engine import parse_schema
 
     try:
         return parse_schema(Path(file).read_bytes(), file)
     except OSError as error:
         raise InputError(f"{file} cannot be opened: {error.strerror}.") from error
+
+
+def question(files: Sequence[str], pages: str | None, text: str, guide: GuideSpec) -> Turn:
+    return Turn("user", [*read_files(files, pages), text], guide)
 
 
 def finish(steps: Generator[object, None, T]) -> T:
@@ -70,14 +79,15 @@ def finish(steps: Generator[object, None, T]) -> T:
 
 def named_model(name: str | None) -> ModelInfo:
     library = load_settings().library()
-    return (library.active() or library.find(default_id())) if name is None else library.find(name)
+    return (library.active() or library.find(library.default_id)) if name is None else library.find(name)
 
 
 def ready_model(name: str | None, backend: str | None, *, needs_sight: bool) -> Model:
     """Load a model, installing it first if it is missing."""
     settings = load_settings()
-    library, options = settings.library(), settings.load_options(backend)
-    runnable_backend(options)
+    library = settings.library()
+    options = settings.load_options(backend)
+    library.check_backend(options)
     info = named_model(name)
     if needs_sight and not info.capabilities.pictures:  # before a download, not after it
         raise InputError(f"{info.name} reads text only and cannot see pictures. Choose a model that can.")
@@ -92,7 +102,8 @@ def install_with_progress(library: Library, info: ModelInfo, options: LoadOption
 
     def show(progress: InstallProgress) -> None:
         nonlocal shown
-        line, step = f"{info.name}: {describe_install(progress)}", (progress.stage, 5 * progress.done // progress.total)
+        line = f"{info.name}: {describe_install(progress)}"
+        step = (progress.stage, 5 * progress.done // progress.total)
         if sys.stderr.isatty():
             click.echo(f"\r{line:<79}", err=True, nl=False)
         elif step != shown:

@@ -11,12 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from beholder.formatting.previews import jpeg_of, still_of
 from beholder.history.records import Attachment
-from beholder.previews import jpeg_of, still_of
-from beholder_engine.errors import InputError
-from beholder_engine.files import write_atomically
-from beholder_engine.media.items import Box, Clip, Media, Picture
-from beholder_engine.media.reading import read_media
+from beholder_engine import Box, Clip, InputError, Media, Picture, read_media, write_atomically
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -25,6 +22,8 @@ THUMBNAIL_EDGE = 560
 
 
 class Attachments:
+    """The attachments folder: each file's copy and its thumbnails."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -58,19 +57,30 @@ class Attachments:
 
     def media(self, attachment: Attachment) -> Media:
         """Nothing is read until its pixels are needed, which for a picture that the model has seen is never."""
-        a = attachment
 
         def read() -> Media:
-            return read_media(self._folder / a.file / "original", name=a.name, pages=[a.page])[0]
+            return read_media(
+                self._folder / attachment.file / "original", name=attachment.name, pages=[attachment.page]
+            )[0]
 
         def frames(times: Sequence[float]) -> Iterable[Image]:
             clip = read()
             assert isinstance(clip, Clip)
             return clip.frames(times)
 
-        if a.seconds is not None:
-            return Clip(a.name, a.size, a.seconds, a.key, frames)
-        return Picture(a.name, a.size, a.key, lambda: still_of(read()).crop(a.region) if a.region else still_of(read()))
+        def image() -> Image:
+            whole = read()
+            return still_of(
+                whole.crop(attachment.region) if attachment.region and isinstance(whole, Picture) else whole
+            )
+
+        name = attachment.name
+        size = attachment.size
+        key = attachment.key
+        detail = attachment.detail
+        if attachment.seconds is not None:
+            return Clip(name, size, attachment.seconds, key, frames, detail=detail)
+        return Picture(name, size, key, image, detail=detail, region=attachment.region)
 
     def thumbnail(self, attachment: Attachment) -> bytes:
         path = self._thumbnail_path(attachment)

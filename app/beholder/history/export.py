@@ -6,10 +6,10 @@ import re
 
 from markdown_it import MarkdownIt
 
+from beholder.formatting.markup import plain_html, to_html
+from beholder.formatting.previews import jpeg_of
 from beholder.history.attachments import Attachments
-from beholder.history.records import Attachment, Conversation, Entry
-from beholder.markup import plain_html, to_html
-from beholder.previews import jpeg_of
+from beholder.history.records import Attachment, Conversation, StoredMessage
 
 _PICTURE_EDGE = 1600
 _PAGE = """<!doctype html>
@@ -49,11 +49,11 @@ def as_markdown(conversation: Conversation, attachments: Attachments) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _speaker(entry: Entry) -> str:
+def _speaker(entry: StoredMessage) -> str:
     return "You" if entry.role == "user" else str(entry.facts.get("model", "Model"))
 
 
-def _is_literal(entry: Entry) -> bool:
+def _is_literal(entry: StoredMessage) -> bool:
     return entry.role == "user" or entry.guide.kind != "free"
 
 

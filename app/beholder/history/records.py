@@ -8,8 +8,9 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from beholder.guides import GuideSpec
-from beholder_engine.media.items import Box, digest_of
+from beholder.core.digests import digest_of
+from beholder.core.guides import GuideSpec
+from beholder_engine import Box, Detail
 
 
 def new_id() -> str:
@@ -18,12 +19,15 @@ def new_id() -> str:
 
 @dataclass(frozen=True)
 class Attachment:
+    """A stored file's picture, page, region or clip, as a message refers to it."""
+
     file: str  # the SHA-256 of the original
     name: str
     size: tuple[int, int]
     page: int = 1
     region: Box | None = None
     seconds: float | None = None  # for a clip
+    detail: Detail | None = None  # set as it is sent
 
     @property
     def key(self) -> str:
@@ -37,6 +41,8 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Draft:
+    """What is in the message box, not yet sent."""
+
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
     guide: GuideSpec = field(default_factory=GuideSpec)
@@ -59,8 +65,8 @@ class Draft:
 
 
 @dataclass
-class Entry:
-    """One message."""
+class StoredMessage:
+    """One message. Its fields are stored under these names."""
 
     role: Literal["user", "assistant"]
     parent: str | None
@@ -74,6 +80,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Summary:
+    """A conversation as the sidebar lists it."""
+
     id: str
     title: str
     updated: float
@@ -82,29 +90,33 @@ class Summary:
 
 @dataclass
 class Conversation:
+    """A tree of messages, the branch that is on show, and the draft."""
+
     id: str = field(default_factory=new_id)
     title: str = ""
     system_prompt: str = ""
     leaf: str | None = None  # the last message of the version on show
     draft: Draft = field(default_factory=Draft)
     updated: float = field(default_factory=time.time)
-    entries: dict[str, Entry] = field(default_factory=dict)  # oldest first
+    entries: dict[str, StoredMessage] = field(default_factory=dict)  # oldest first
 
-    def path(self, last: str | None = None) -> list[Entry]:
-        found, at = [], last or self.leaf
+    def path(self, last: str | None = None) -> list[StoredMessage]:
+        found = []
+        at = last or self.leaf
         while at in self.entries:
             found.append(self.entries[at])
             at = found[-1].parent
         return found[::-1]
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: StoredMessage) -> None:
         self.entries[entry.id] = entry
-        self.leaf, self.updated = entry.id, time.time()
+        self.leaf = entry.id
+        self.updated = time.time()
 
-    def versions(self, entry: Entry) -> list[Entry]:
+    def versions(self, entry: StoredMessage) -> list[StoredMessage]:
         return [each for each in self.entries.values() if each.parent == entry.parent]
 
-    def show(self, version: Entry) -> None:
+    def show(self, version: StoredMessage) -> None:
         """Follow the newest messages that came after this version."""
         newest = {each.parent: each.id for each in self.entries.values()}
         self.leaf = version.id
@@ -112,7 +124,7 @@ class Conversation:
             self.leaf = newest[self.leaf]
 
 
-def title_for(entry: Entry) -> str:
+def title_for(entry: StoredMessage) -> str:
     words = " ".join(entry.text.split())
     short = textwrap.shorten(words, 48, placeholder="…")
     return (words[:47] + "…" if short == "…" else short) or entry.attachments[0].name

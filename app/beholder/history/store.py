@@ -6,9 +6,9 @@ import sqlite3
 from dataclasses import asdict
 from pathlib import Path
 
-from beholder.guides import GuideSpec
-from beholder.history.database import Database
-from beholder.history.records import Attachment, Conversation, Draft, Entry, Summary
+from beholder.core.database import Database
+from beholder.core.guides import GuideSpec
+from beholder.history.records import Attachment, Conversation, Draft, StoredMessage, Summary
 
 _MIGRATIONS = [
     """
@@ -40,12 +40,15 @@ _MIGRATIONS = [
         INSERT INTO words (words, rowid, text) VALUES ('delete', old.number, old.text);
         INSERT INTO words (rowid, text) VALUES (new.number, new.text);
     END
-    """
+    """,
+    "SELECT 1",  # an attachment may have a `detail`
 ]
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u2e80-\u9fff]")  # the index cannot find words in these
 
 
 class History:
+    """The conversations database, with full-text search."""
+
     def __init__(self, path: Path | None) -> None:
         """With no path, nothing outlives the process."""
         self._database = Database(path, _MIGRATIONS)
@@ -77,10 +80,12 @@ class History:
             for entry, role, parent, text, attached, guide, facts in db.execute(f"{query} ORDER BY number", (key,)):
                 attachments = tuple(map(Attachment.from_json, json.loads(attached)))
                 spec = GuideSpec(**json.loads(guide))
-                conversation.entries[entry] = Entry(role, parent, text, attachments, spec, json.loads(facts), entry)
+                conversation.entries[entry] = StoredMessage(
+                    role, parent, text, attachments, spec, json.loads(facts), entry
+                )
             return conversation
 
-    def save(self, conversation: Conversation, *entries: Entry) -> None:
+    def save(self, conversation: Conversation, *entries: StoredMessage) -> None:
         """The conversation's own fields and these messages, together or not at all."""
         c = conversation
         with self._database.transaction() as db:
@@ -133,7 +138,8 @@ class History:
 def _matching(db: sqlite3.Connection, words: list[str]) -> dict[str, str]:
     """One matching message for each conversation that has any."""
     if any(map(_UNSPACED_SCRIPT.search, words)):
-        where, values = " AND ".join(["instr(folded(text), ?)"] * len(words)), words
+        where = " AND ".join(["instr(folded(text), ?)"] * len(words))
+        values = words
     else:
         where = "number IN (SELECT rowid FROM words WHERE words MATCH ?)"
         values = [" ".join('"' + word.replace('"', '""') + '"*' for word in words)]

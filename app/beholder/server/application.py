@@ -11,20 +11,21 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from beholder.server import companion, completions
-from beholder.server.service import ApiError, Service
-from beholder_engine.errors import BeholderError
+from beholder.server.service import ApiError, InferenceService
+from beholder_engine import BeholderError
 
-MOST_BYTES = 100_000_000
+MAX_BYTES = 100_000_000
 _LOCAL_HOST = r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?"
 # A browser extension is a program that the user installed on this computer, as Companion's clients are.
 _LOCAL_ORIGIN = rf"https?://{_LOCAL_HOST}|(chrome|moz|safari-web)-extension://[\w-]+"
 
 
-class _Guard:
+class LocalOnlyMiddleware:
     """Any web page can send to this port. Its Origin gives it away, or its Host if it has rebound a name to us."""
 
     def __init__(self, app: ASGIApp, key: str) -> None:
-        self._app, self._key = app, key
+        self._app = app
+        self._key = key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (refusal := self._refusal(request := Request(scope))):
@@ -43,16 +44,16 @@ class _Guard:
             return ApiError(401, "The API key is missing or wrong.", "invalid_api_key")
         if "transfer-encoding" in headers:
             return ApiError(411, "Send the body with a Content-Length.")
-        if int(headers.get("content-length", 0)) > MOST_BYTES:
-            return ApiError(413, f"A request may be {MOST_BYTES // 10**6} MB at most.", "request_too_large")
+        if int(headers.get("content-length", 0)) > MAX_BYTES:
+            return ApiError(413, f"A request may be {MAX_BYTES // 10**6} MB at most.", "request_too_large")
         return None
 
 
-def application(service: Service, key: str) -> FastAPI:
+def application(service: InferenceService, key: str) -> FastAPI:
     app = FastAPI(openapi_url=None, strict_content_type=False)
     app.include_router(completions.routes(service))
     app.include_router(companion.routes(service))
-    app.add_middleware(_Guard, key=key)
+    app.add_middleware(LocalOnlyMiddleware, key=key)
     for kind in (ApiError, BeholderError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _error_response)
     return app

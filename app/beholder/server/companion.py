@@ -12,27 +12,32 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
+from beholder.core.guides import GuideSpec
+from beholder.core.requests import Request as EngineRequest
+from beholder.core.requests import Turn, build_request
 from beholder.server.completions import Json, conversation_name
 from beholder.server.pictures import read_data_url
-from beholder.server.service import ApiError, Service
-from beholder_engine import Answer, Choice, Decision, Guide, InputError, Message, Model, Options, Score, YesNo
+from beholder.server.service import ApiError, InferenceService
+from beholder_engine import Answer, Decision, InputError, Message, Model, Options
 
 _DECIDE = "/companion/v1/decide"
 
 
 class Question(BaseModel):
+    """One of the questions in a decide request. "noul" is Companion's word for yes or no."""
+
     type: Literal["choice", "score", "noul"]
     instructions: Any
     criteria: dict[str, Any] | list[Any] | None = None
 
-    def guide(self, name: str) -> Guide:
+    def guide(self, name: str) -> GuideSpec:
         criteria = self.criteria
         if self.type == "noul":
-            return YesNo()
+            return GuideSpec("yes_no")
         if self.type == "choice" and isinstance(criteria, dict) and 2 <= len(criteria) <= 26:
-            return Choice({option: _text(note) for option, note in criteria.items()})
+            return GuideSpec.listing("choice", [_described(option, _text(note)) for option, note in criteria.items()])
         if self.type == "score" and isinstance(criteria, list) and 2 <= len(criteria) <= 10:
-            return Score([_text(level) for level in criteria])
+            return GuideSpec.listing("score", [_text(level) for level in criteria])
         wanted = "map 2 to 26 names to descriptions" if self.type == "choice" else "list 2 to 10 levels"
         raise InputError(f"The criteria of question {name!r} must {wanted}.")
 
@@ -57,12 +62,14 @@ class Question(BaseModel):
 
 
 class DecideRequest(BaseModel):
+    """The body of POST /companion/v1/decide."""
+
     state: Any = None
     images: list[str] | None = None
     questions: dict[str, Question] = Field(min_length=1, max_length=32)
 
 
-def routes(service: Service) -> APIRouter:
+def routes(service: InferenceService) -> APIRouter:
     router = APIRouter()
 
     @router.get("/companion/v1/info")
@@ -74,16 +81,23 @@ def routes(service: Service) -> APIRouter:
 
     @router.post(_DECIDE)
     async def decide(body: DecideRequest, request: Request) -> Json:
-        started, info = time.perf_counter(), await run_in_threadpool(service.model, None)
+        started = time.perf_counter()
+        info = await run_in_threadpool(service.model, None)
         guides = {name: question.guide(name) for name, question in body.questions.items()}
-        urls, options = enumerate(body.images or [], 1), Options(detail=service.detail())
+        urls = enumerate(body.images or [], 1)
+        options = Options(detail=service.detail)
         media = await run_in_threadpool(lambda: [each for n, url in urls for each in read_data_url(url, f"Image {n}")])
+
+        def build(name: str) -> EngineRequest:
+            text = f"{_text(body.state)}\n\n{body.questions[name].text}".strip()
+            return build_request([Turn("user", [*media, text], guides[name])], options)
+
+        requests = await run_in_threadpool(lambda: [build(name) for name in body.questions])
 
         def work(model: Model, cancel: threading.Event) -> Generator[object, None, None]:
             context = model.context(conversation_name([Message("user", *media, _text(body.state))]))
-            for name, question in body.questions.items():
-                asked = Message("user", *media, f"{_text(body.state)}\n\n{question.text}".strip())
-                yield from context.ask([asked], options, guide=guides[name], cancel=cancel)
+            for each in requests:
+                yield from each.run(context, cancel)
 
         async with aclosing(service.run(request, info, work)) as events:
             answers = [event async for event in events if isinstance(event, Answer)]
@@ -109,3 +123,7 @@ def routes(service: Service) -> APIRouter:
 
 def _text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _described(option: str, note: str) -> str:
+    return f"{option.strip()} ({note})" if note else option

@@ -13,16 +13,19 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
+from beholder.core.digests import digest_of
+from beholder.core.requests import build_request
 from beholder.server.chat_request import ChatRequest
-from beholder.server.service import ApiError, Service
+from beholder.server.service import ApiError, InferenceService
 from beholder_engine import Answer, BeholderError, Message, Model, Piece, Structured, Thought, TokenScore
-from beholder_engine.media.items import digest_of
 
 Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class _Written:
+    """A text delta, with its logprobs in OpenAI's shape."""
+
     text: str
     logprobs: list[Json]
 
@@ -44,7 +47,7 @@ def conversation_name(messages: list[Message]) -> str:
     return "api " + digest_of([part if isinstance(part, str) else part.digest for part in first.parts])
 
 
-def routes(service: Service) -> APIRouter:
+def routes(service: InferenceService) -> APIRouter:
     router = APIRouter(prefix="/v1")
 
     @router.get("/models")
@@ -58,11 +61,11 @@ def routes(service: Service) -> APIRouter:
     @router.post("/chat/completions")
     async def complete(body: ChatRequest, request: Request) -> Response:
         info = await run_in_threadpool(service.model, body.model)
-        options = body.options(service.detail(), can_think=info.capabilities.thinking)
-        messages, guide = await run_in_threadpool(lambda: (body.conversation(), body.guide()))
+        options = body.options(service.detail, can_think=info.capabilities.thinking)
+        asked = await run_in_threadpool(lambda: build_request(body.turns(), options))
 
         def work(model: Model, cancel: threading.Event) -> Generator[object, None, None]:
-            events = model.context(conversation_name(messages)).ask(messages, options, guide=guide, cancel=cancel)
+            events = asked.run(model.context(conversation_name(asked.messages)), cancel)
             yield None  # accepted
             for event in events:
                 if (

@@ -3,15 +3,14 @@
 import base64
 import binascii
 import hashlib
+from collections import OrderedDict
 from dataclasses import replace
 
-from beholder.previews import still_of
-from beholder_engine.context.memory_cache import MemoryCache
-from beholder_engine.errors import InputError
-from beholder_engine.media.items import Media, Picture
-from beholder_engine.media.reading import read_media
+from beholder.formatting.previews import still_of
+from beholder_engine import InputError, Media, Picture, read_media
 
-_known = MemoryCache[tuple[tuple[int, int], str]](1000, lambda _: 1)  # a URL's hash -> its picture's size and digest
+_MAX_KNOWN = 1000
+_known: OrderedDict[bytes, tuple[tuple[int, int], str]] = OrderedDict()  # a URL's hash -> its picture's size and digest
 
 
 def read_data_url(url: str, name: str) -> list[Media]:
@@ -32,7 +31,9 @@ def read_data_url(url: str, name: str) -> list[Media]:
         return [Picture(name, *facts, lambda: still_of(read()[0]))]
     found = read()
     if len(found) == 1 and isinstance(picture := found[0], Picture):
-        _known.put(key, (picture.size, picture.digest))
+        _known[key] = (picture.size, picture.digest)
+        if len(_known) > _MAX_KNOWN:
+            _known.popitem(last=False)
         pixels = [picture.image()]  # handed over once, so that they are freed as soon as they are tiled
         return [replace(picture, image=lambda: pixels.pop() if pixels else still_of(read()[0]))]
     return found

@@ -11,22 +11,23 @@ from typing import TYPE_CHECKING
 
 from starlette.requests import Request
 
-from beholder_engine.context.options import Detail
-from beholder_engine.errors import BeholderError, InputError
-from beholder_engine.models.catalogue import ModelInfo
-from beholder_engine.worker import Event, Failed, Priority, Update, Worker
+from beholder.core.worker import Failed, JobEvent, Priority, Update, Worker
+from beholder_engine import BeholderError, Detail, InputError, ModelInfo
 
 if TYPE_CHECKING:
     from beholder_engine import Model
 
 _log = logging.getLogger(__name__)
-MOST_JOBS = 8
+MAX_JOBS = 8
 
 
 class ApiError(Exception):
+    """A refusal or a failure, with its HTTP status."""
+
     def __init__(self, status: int, message: str, code: str | None = None) -> None:
         super().__init__(message)
-        self.status, self.code = status, code
+        self.status = status
+        self.code = code
 
     @staticmethod
     def of(error: Exception) -> ApiError:
@@ -39,11 +40,13 @@ class ApiError(Exception):
 
 
 @dataclass
-class Service:
+class InferenceService:
+    """What the routes use to find the served model, and to run work on the engine's thread."""
+
     worker: Worker
     active: Callable[[], ModelInfo | None]
     load: Callable[[str], Model]  # called on the worker's thread
-    detail: Callable[[], Detail]
+    detail: Detail = "auto"  # for pictures that ask for none
     jobs: int = 0
 
     def model(self, asked: str | None) -> ModelInfo:
@@ -59,14 +62,15 @@ class Service:
         self, request: Request, info: ModelInfo, work: Callable[[Model, threading.Event], Generator[object, None, None]]
     ) -> AsyncGenerator[object, None]:
         """What the work yields. Closing this, or the client leaving, cancels it."""
-        if self.jobs >= MOST_JOBS:
-            raise ApiError(429, f"{MOST_JOBS} requests are waiting already. Try again shortly.", "queue_full")
-        loop, events = asyncio.get_running_loop(), asyncio.Queue[Event]()
+        if self.jobs >= MAX_JOBS:
+            raise ApiError(429, f"{MAX_JOBS} requests are waiting already. Try again shortly.", "queue_full")
+        loop = asyncio.get_running_loop()
+        events = asyncio.Queue[JobEvent]()
 
         def steps(cancel: threading.Event) -> Generator[object, None, None]:
             yield from work(self.load(info.id), cancel)
 
-        def deliver(event: Event) -> None:
+        def deliver(event: JobEvent) -> None:
             if not loop.is_closed():
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
@@ -76,7 +80,8 @@ class Service:
             self.worker.cancel(job)
 
         # Behind the person at the window, whose own questions go first.
-        job, watcher = self.worker.submit(steps, deliver, Priority.AHEAD), asyncio.create_task(watch())
+        job = self.worker.submit(steps, deliver, Priority.AHEAD)
+        watcher = asyncio.create_task(watch())
         self.jobs += 1
         try:
             while isinstance(event := await events.get(), Update):

@@ -4,29 +4,32 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from beholder_engine.context.parts import Decoder, Encoder
-    from beholder_engine.families.architecture import Architecture
-
-Precision = Literal["int8", "fp32"]
+    from beholder_engine.backends.recipes import QuantRecipe
+    from beholder_engine.nn.architecture import Architecture
+    from beholder_engine.types.protocols import Decoder, VisionEncoder
 
 
 @dataclass(frozen=True)
 class Runtime:
+    """A model's networks, loaded on a backend: from token ids and pixels to logits."""
+
     decoder: Decoder
-    encoder: Encoder | None
-    longest_context: int | None = None  # where the backend allows less than the model
+    encoder: VisionEncoder | None
+    max_context: int | None = None  # where the backend allows less than the model
 
 
 class Backend(Protocol):
+    """Lowers an architecture to a runtime's graphs, and loads them."""
+
     name: str
     version: int  # raised when built files, or the numbers they give, change: builds and caches are then made anew
 
-    def objection(self, architecture: Architecture) -> str:
+    def unsupported_reason(self, architecture: Architecture) -> str:
         """Why this backend cannot run an architecture, if it cannot."""
 
-    def build(self, architecture: Architecture, precision: Precision, folder: Path) -> None: ...
+    def build(self, architecture: Architecture, recipe: QuantRecipe, folder: Path) -> None: ...
 
     def load(self, architecture: Architecture, folder: Path, threads: int) -> Runtime: ...

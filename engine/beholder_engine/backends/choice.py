@@ -3,7 +3,8 @@
 import platform
 from dataclasses import dataclass
 
-from beholder_engine.backends.backend import Backend, Precision
+from beholder_engine.backends.backend import Backend
+from beholder_engine.backends.recipes import Precision
 from beholder_engine.errors import InputError
 
 BACKENDS = {"onnx": "ONNX Runtime", "coreml": "Core ML", "gpu": "GPU for pictures"}
@@ -12,6 +13,8 @@ _FIRST_MACOS = 15  # the first with stateful models
 
 @dataclass(frozen=True)
 class System:
+    """An operating system, its processor architecture and its version."""
+
     name: str
     machine: str
     version: str
@@ -38,6 +41,11 @@ def choose_backend(wanted: str, system: System, precision: Precision = "int8", *
             f"and this is {system.name} {system.version} on {system.machine}."
         )
     return wanted
+
+
+def available_backends(system: System) -> dict[str, str]:
+    has_core_ml = choose_backend("auto", system) == "coreml"
+    return {name: label for name, label in BACKENDS.items() if name != "coreml" or has_core_ml}
 
 
 def backend_named(name: str) -> Backend:

@@ -1,34 +1,41 @@
 """Runs on an accelerator until it fails or gives numbers that are not numbers, then goes on with the processor."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from beholder_engine.backends.backend import Runtime
-from beholder_engine.context.parts import Floats, Places, State, TowerInputs
+from beholder_engine.types.protocols import DecoderState, Floats, Pixels, PositionIds
 
 T = TypeVar("T")
 
 
 class Failover:
+    """A `Decoder` and a `VisionEncoder` that switch to a backup runtime at the first failure."""
+
     def __init__(self, first: Runtime, load_backup: Callable[[], Runtime], on_failure: Callable[[str], None]) -> None:
-        self.current, self._load_backup, self._on_failure = first, load_backup, on_failure
+        self.current = first
+        self._load_backup = load_backup
+        self._on_failure = on_failure
         self._failed = False
         self._lock = threading.Lock()
 
     def runtime(self) -> Runtime:
-        return Runtime(self, self if self.current.encoder else None, self.current.longest_context)
+        return Runtime(self, self if self.current.encoder else None, self.current.max_context)
 
-    def new_state(self) -> State:
+    def embed(self, tokens: Sequence[int]) -> Floats:
+        return self.current.decoder.embed(tokens)
+
+    def new_state(self) -> DecoderState:
         return _FailoverState(self)
 
-    def encode(self, inputs: TowerInputs, cancelled: Callable[[], bool]) -> Floats | None:
+    def encode(self, pixels: Pixels, cancelled: Callable[[], bool]) -> Floats | None:
         def encode(runtime: Runtime) -> Floats | None:
             assert runtime.encoder is not None
-            return runtime.encoder.encode(inputs, cancelled)
+            return runtime.encoder.encode(pixels, cancelled)
 
         return self.attempt(encode)
 
@@ -42,50 +49,54 @@ class Failover:
                     reason = "its numbers overflowed"
                 except Exception as error:  # whatever a driver raises
                     reason = str(error)
-                self.current, self._failed = self._load_backup(), True
+                self.current = self._load_backup()
+                self._failed = True
                 self._on_failure(reason)
             return work(self.current)
 
 
 @dataclass(frozen=True)
-class _Given:
-    rows: Floats  # input rows, or without `places` saved positions
-    places: Places | None = None
+class _ReplayStep:
+    """One call that extended a state."""
 
-    def first(self, count: int) -> "_Given":
-        return _Given(self.rows[:count], None if self.places is None else self.places[:count])
+    rows: Floats  # input embeddings, or without `position_ids` rows of KV cache
+    position_ids: PositionIds | None = None
+
+    def first(self, count: int) -> "_ReplayStep":
+        return _ReplayStep(self.rows[:count], None if self.position_ids is None else self.position_ids[:count])
 
 
 class _FailoverState:
-    """Keeps what it was given, so that another runtime can be brought to the same place."""
+    """A `DecoderState` with a replay log, by which the backup runtime is brought to the same position."""
 
     def __init__(self, failover: Failover) -> None:
-        self._failover, self._runtime = failover, failover.current
+        self._failover = failover
+        self._runtime = failover.current
         self._state = self._runtime.decoder.new_state()
-        self._given: list[_Given] = []
-        self._resumed: dict[int, Floats | None] = {}  # the snapshots taken up, by what was given last before
+        self._log: list[_ReplayStep] = []
+        self._restored: dict[int, Floats | None] = {}  # the snapshots taken up, by the step that they follow
         self.length = 0
 
     @property
     def nbytes(self) -> int:
-        return self._state.nbytes + sum(each.rows.nbytes for each in self._given)
+        return self._state.nbytes + sum(each.rows.nbytes for each in self._log)
 
-    def run(self, rows: Floats, places: Places, logits: int) -> Floats:
-        found = self._do(lambda state: state.run(rows, places, logits))
-        self._record(_Given(rows, places))
+    def forward(self, embeds: Floats, position_ids: PositionIds, logits_to_keep: int) -> Floats:
+        found = self._do(lambda state: state.forward(embeds, position_ids, logits_to_keep))
+        self._record(_ReplayStep(embeds, position_ids))
         return found
 
-    def write(self, positions: Floats) -> None:
-        self._do(lambda state: state.write(positions))
-        self._record(_Given(positions))
+    def append_kv(self, kv: Floats) -> None:
+        self._do(lambda state: state.append_kv(kv))
+        self._record(_ReplayStep(kv))
 
-    def read(self, start: int, end: int) -> Floats:
-        return self._do(lambda state: state.read(start, end))
+    def export_kv(self, start: int, end: int) -> Floats:
+        return self._do(lambda state: state.export_kv(start, end))
 
     def truncate(self, length: int) -> None:
         while self.length > length:
-            last = self._given.pop()
-            self._resumed.pop(len(self._given), None)
+            last = self._log.pop()
+            self._restored.pop(len(self._log), None)
             self.length -= len(last.rows)
             if self.length < length:
                 self._record(last.first(length - self.length))
@@ -94,29 +105,30 @@ class _FailoverState:
     def snapshot(self) -> Floats:
         return self._do(lambda state: state.snapshot())
 
-    def resume(self, snapshot: Floats | None) -> None:
-        self._resumed[len(self._given) - 1] = snapshot
-        self._do(lambda state: state.resume(snapshot))
+    def restore(self, snapshot: Floats | None) -> None:
+        self._restored[len(self._log) - 1] = snapshot
+        self._do(lambda state: state.restore(snapshot))
 
-    def _record(self, given: _Given) -> None:
-        self._given.append(given)
-        self.length += len(given.rows)
+    def _record(self, step: _ReplayStep) -> None:
+        self._log.append(step)
+        self.length += len(step.rows)
 
-    def _do(self, work: Callable[[State], T]) -> T:
+    def _do(self, work: Callable[[DecoderState], T]) -> T:
         def on(runtime: Runtime) -> T:
             if runtime is not self._runtime:
                 state = runtime.decoder.new_state()
                 self._replay(state)
-                self._runtime, self._state = runtime, state
+                self._runtime = runtime
+                self._state = state
             return work(self._state)
 
         return self._failover.attempt(on)
 
-    def _replay(self, state: State) -> None:
-        for index, given in enumerate(self._given):
-            if given.places is None:
-                state.write(given.rows)
+    def _replay(self, state: DecoderState) -> None:
+        for index, step in enumerate(self._log):
+            if step.position_ids is None:
+                state.append_kv(step.rows)
             else:
-                state.run(given.rows, given.places, 0)
-            if index in self._resumed:
-                state.resume(self._resumed[index])
+                state.forward(step.rows, step.position_ids, 0)
+            if index in self._restored:
+                state.restore(self._restored[index])

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from beholder_engine.errors import InputError
 from beholder_engine.families import gemma4, lfm2_vl, lfm3_vl, llama, qwen3, qwen3_5, qwen3_vl, smolvlm
-from beholder_engine.families.architecture import Architecture
-from beholder_engine.families.checkpoint import Checkpoint
+from beholder_engine.nn.architecture import Architecture
+from beholder_engine.nn.checkpoint import Checkpoint
 
 __all__: list[str] = []
 
@@ -24,7 +24,7 @@ _FAMILIES: dict[str, Callable[[Checkpoint], Architecture]] = {
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
-    """Read a checkpoint's settings files. No weight is touched until a network is built."""
+    """Read a checkpoint's config files. No weight is touched until a network is built."""
     model_type = checkpoint.config.get("model_type")
     if model_type not in _FAMILIES:
         raise InputError(

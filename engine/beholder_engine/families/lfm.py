@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from beholder_engine.context.parts import Floats
-from beholder_engine.families.builder import Attention, Builder, Convolution
-from beholder_engine.families.layers import gated_mlp, head_norm, logits, together
-from beholder_engine.families.rotary import rope_settings, text_rotary
-from beholder_engine.families.settings import require
-from beholder_engine.families.weights import Part
+from beholder_engine.nn.builder import AttentionSpec, Builder, ConvSpec
+from beholder_engine.nn.config import require
+from beholder_engine.nn.layers import fused_linear, gated_mlp, head_norm, lm_head
+from beholder_engine.nn.rope import rope_parameters, text_rope
+from beholder_engine.nn.weights import WeightScope
+from beholder_engine.types.protocols import Floats
 
 T = TypeVar("T")
 
@@ -46,22 +46,23 @@ _LFM3_DEFAULTS: dict[str, Any] = _SHARED_DEFAULTS | {
 }
 
 
-def lfm2(part: Part, config: dict[str, Any]) -> "Lfm":
+def lfm2(scope: WeightScope, config: dict[str, Any]) -> "Lfm":
     require("decoder", config.get("model_type", "lfm2"), "lfm2")
     config = _LFM2_DEFAULTS | config
     inner = config.get("block_ff_dim", config["intermediate_size"])
     if config["block_auto_adjust_ff_dim"]:
-        inner, step = int(2 * inner / 3), config["block_multiple_of"]
+        inner = int(2 * inner / 3)
+        step = config["block_multiple_of"]
         if (factor := config["block_ffn_dim_multiplier"]) is not None:
             inner = -(-int(factor * inner) // step) * step
     layers = range(config["num_hidden_layers"])
     attending = layers if config.get("full_attn_idxs") is None else config["full_attn_idxs"]
     kinds = config.get("layer_types") or ["full_attention" if index in attending else "conv" for index in layers]
-    config |= {"intermediate_size": inner, "rope_parameters": {"full_attention": rope_settings(config)}}
-    return Lfm(part, config, kinds, ("q_layernorm", "k_layernorm", "out_proj"))
+    config |= {"intermediate_size": inner, "rope_parameters": {"full_attention": rope_parameters(config)}}
+    return Lfm(scope, config, kinds, ("q_layernorm", "k_layernorm", "out_proj"))
 
 
-def lfm3(part: Part, config: dict[str, Any]) -> "Lfm":
+def lfm3(scope: WeightScope, config: dict[str, Any]) -> "Lfm":
     require("decoder", config.get("model_type", "lfm3"), "lfm3")
     config = _LFM3_DEFAULTS | config
     # The published config calls its partial rotation "default". The model's own code reads that as "proportional".
@@ -72,79 +73,92 @@ def lfm3(part: Part, config: dict[str, Any]) -> "Lfm":
     usual = ("sliding_attention", "conv", "full_attention", "conv")
     kinds = ["conv", *(usual[index % 4] for index in range(1, config["num_hidden_layers"]))]
     return Lfm(
-        part, config | {"rope_parameters": ropes}, config.get("layer_types") or kinds, ("q_norm", "k_norm", "o_proj")
+        scope, config | {"rope_parameters": ropes}, config.get("layer_types") or kinds, ("q_norm", "k_norm", "o_proj")
     )
 
 
-def short_convolution(net: Builder[T], x: T, part: Part, width: int, convolve: Callable[[T], T]) -> T:
-    before, after, x = net.split(net.linear(x, (part / "in_proj").linear(3 * width, width)), [width] * 3)
-    return net.linear(net.multiply(after, convolve(net.multiply(before, x))), (part / "out_proj").linear(width, width))
+def short_convolution(net: Builder[T], x: T, scope: WeightScope, width: int, convolve: Callable[[T], T]) -> T:
+    before, after, x = net.split(net.linear(x, (scope / "in_proj").linear(3 * width, width)), [width] * 3)
+    return net.linear(net.multiply(after, convolve(net.multiply(before, x))), (scope / "out_proj").linear(width, width))
 
 
-def feed_forward(net: Builder[T], x: T, part: Part, config: Mapping[str, Any]) -> T:
-    width, inner = config["hidden_size"], config["intermediate_size"]
-    gate, up = ((part / name).linear(inner, width) for name in ("w1", "w3"))
-    return gated_mlp(net, x, gate, up, (part / "w2").linear(width, inner))
+def feed_forward(net: Builder[T], x: T, scope: WeightScope, config: Mapping[str, Any]) -> T:
+    width = config["hidden_size"]
+    inner = config["intermediate_size"]
+    gate, up = ((scope / name).linear(inner, width) for name in ("w1", "w3"))
+    return gated_mlp(net, x, gate, up, (scope / "w2").linear(width, inner))
 
 
 class Lfm:
-    def __init__(self, part: Part, config: dict[str, Any], kinds: Sequence[str], names: tuple[str, str, str]) -> None:
+    """The decoder that LFM2 and LFM3 share."""
+
+    def __init__(
+        self, scope: WeightScope, config: dict[str, Any], kinds: Sequence[str], names: tuple[str, str, str]
+    ) -> None:
         """`names` are those of an attention layer's query norm, key norm and output."""
-        self._part, self._config, self._names = part, config, names
+        self._scope = scope
+        self._config = config
+        self._names = names
         for setting in ("conv_bias", "attention_bias"):
             require(setting, config[setting], False)
-        self.width: int = config["hidden_size"]
-        self.vocabulary: int = config["vocab_size"]
+        self.input_width: int = config["hidden_size"]
+        self.vocab_size: int = config["vocab_size"]
         self.max_positions: int = config["max_position_embeddings"]
         self._layers = [self._layer(kind) for kind in kinds]
-        self.attentions = [layer for layer in self._layers if isinstance(layer, Attention)]
-        self.carriers = [layer for layer in self._layers if isinstance(layer, Convolution)]
+        self.attentions = [layer for layer in self._layers if isinstance(layer, AttentionSpec)]
+        self.recurrent_layers = [layer for layer in self._layers if isinstance(layer, ConvSpec)]
 
     def embed(self, tokens: Sequence[int]) -> Floats:
-        return (self._part / "embed_tokens").look_up(tokens)
+        return (self._scope / "embed_tokens").look_up(tokens)
 
-    def build(self, net: Builder[T], rows: T) -> T:
-        def norm(x: T, part: Part) -> T:
-            return net.rms_norm(x, part.weight(self.width), self._config["norm_eps"])
+    def build(self, net: Builder[T], embeds: T) -> T:
+        def norm(x: T, scope: WeightScope) -> T:
+            return net.rms_norm(x, scope.weight(self.input_width), self._config["norm_eps"])
 
-        x, sandwich = rows, self._config.get("use_sandwich_norm")
+        x = embeds
+        sandwich = self._config.get("use_sandwich_norm")
         for index, shape in enumerate(self._layers):
-            layer = self._part / "layers" / index
+            layer = self._scope / "layers" / index
             y = norm(x, layer / "operator_norm")
-            if isinstance(shape, Attention):
+            if isinstance(shape, AttentionSpec):
                 y = self._attend(net, y, layer / "self_attn", shape)
             else:
                 y = self._convolve(net, y, layer / "conv", shape)
             x = net.add(x, norm(y, layer / "post_operator_norm") if sandwich else y)
             y = feed_forward(net, norm(x, layer / "ffn_norm"), layer / "feed_forward", self._config)
             x = net.add(x, norm(y, layer / "post_ffn_norm") if sandwich else y)
-        x, whole = norm(net.wanted_rows(x), self._part / "embedding_norm"), self._part.checkpoint.config
+        x = norm(net.last_tokens(x), self._scope / "embedding_norm")
+        whole = self._scope.checkpoint.config
         tied = whole.get("tie_embedding", whole.get("tie_word_embeddings", True))
-        return logits(net, x, self._part / "embed_tokens", (self.vocabulary, self.width), tied=tied)
+        return lm_head(net, x, self._scope / "embed_tokens", (self.vocab_size, self.input_width), tied=tied)
 
-    def _layer(self, kind: str) -> Attention | Convolution:
+    def _layer(self, kind: str) -> AttentionSpec | ConvSpec:
         config = self._config
         if require("layer type", kind, "conv", "full_attention", "sliding_attention") == "conv":
-            return Convolution(self.width, config["conv_L_cache"])
+            return ConvSpec(self.input_width, config["conv_L_cache"])
         heads = config["num_attention_heads"]
-        size = config.get("head_dim") or self.width // heads
+        size = config.get("head_dim") or self.input_width // heads
         window = config["sliding_window"] if kind == "sliding_attention" else 0
-        rotary = text_rotary(config["rope_parameters"][kind], size)
-        return Attention(heads, config["num_key_value_heads"], size, rotary, window)
+        layer_rope = text_rope(config["rope_parameters"][kind], size)
+        return AttentionSpec(heads, config["num_key_value_heads"], size, layer_rope, window)
 
-    def _convolve(self, net: Builder[T], x: T, part: Part, shape: Convolution) -> T:
-        kernel = (part / "conv").weight(self.width, 1, shape.taps)[:, 0]
-        return short_convolution(net, x, part, self.width, lambda y: net.causal_convolution(y, kernel, shape))
+    def _convolve(self, net: Builder[T], x: T, scope: WeightScope, shape: ConvSpec) -> T:
+        kernel = (scope / "conv").weight(self.input_width, 1, shape.kernel_size)[:, 0]
+        return short_convolution(net, x, scope, self.input_width, lambda y: net.causal_convolution(y, kernel, shape))
 
-    def _attend(self, net: Builder[T], x: T, part: Part, shape: Attention) -> T:
-        size, epsilon, (q_norm, k_norm, out) = shape.head_size, self._config["norm_eps"], self._names
+    def _attend(self, net: Builder[T], x: T, scope: WeightScope, shape: AttentionSpec) -> T:
+        size = shape.head_size
+        epsilon = self._config["norm_eps"]
+        q_norm, k_norm, out = self._names
         counts = {"q_proj": shape.heads, "k_proj": shape.kv_heads, "v_proj": shape.kv_heads}
-        q, k, v = together(net, x, *((part / name).linear(n * size, self.width) for name, n in counts.items()))
-        q = head_norm(net, q, shape.heads, (part / q_norm).weight(size), epsilon)
-        k = head_norm(net, k, shape.kv_heads, (part / k_norm).weight(size), epsilon)
+        q, k, v = fused_linear(
+            net, x, *((scope / name).linear(n * size, self.input_width) for name, n in counts.items())
+        )
+        q = head_norm(net, q, shape.heads, (scope / q_norm).weight(size), epsilon)
+        k = head_norm(net, k, shape.kv_heads, (scope / k_norm).weight(size), epsilon)
         y = net.cached_attention(q, k, v, shape)
         if self._config.get("use_attention_gate"):
-            gates = net.linear(x, part.either("gate_proj", "g_proj").linear(shape.heads, self.width), exact=True)
-            gates = net.regroup(net.activate(gates, "sigmoid"), 1)
-            y = net.regroup(net.multiply(net.regroup(y, size), gates), shape.heads * size)
-        return net.linear(y, (part / out).linear(self.width, shape.heads * size))
+            gates = net.linear(x, scope.either("gate_proj", "g_proj").linear(shape.heads, self.input_width))
+            gates = net.reshape(net.activate(gates, "sigmoid"), 1)
+            y = net.reshape(net.multiply(net.reshape(y, size), gates), shape.heads * size)
+        return net.linear(y, (scope / out).linear(self.input_width, shape.heads * size))

@@ -1,26 +1,27 @@
 """The Llama decoder: SmolLM2 on its own, and the language half of SmolVLM. Qwen's decoders are variations on it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
-from beholder_engine.context.parts import Floats
-from beholder_engine.families.architecture import Architecture
-from beholder_engine.families.builder import Attention, Builder, Convolution, DeltaRule, Linear
-from beholder_engine.families.checkpoint import Checkpoint
-from beholder_engine.families.layers import gated_mlp, logits, together
-from beholder_engine.families.rotary import rope_settings, text_rotary
-from beholder_engine.families.settings import require
-from beholder_engine.families.weights import Part
+from beholder_engine.nn.architecture import Architecture
+from beholder_engine.nn.builder import AttentionSpec, Builder, ConvSpec, GatedDeltaSpec, Linear
+from beholder_engine.nn.checkpoint import Checkpoint
+from beholder_engine.nn.config import require
+from beholder_engine.nn.layers import fused_linear, gated_mlp, lm_head
+from beholder_engine.nn.rope import rope_parameters, text_rope
+from beholder_engine.nn.weights import WeightScope
+from beholder_engine.types.protocols import Floats
 
 T = TypeVar("T")
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
-    return Architecture("llama", checkpoint, Llama(Part(checkpoint, "model"), checkpoint.config))
+    return Architecture("llama", checkpoint, Llama(WeightScope(checkpoint, "model"), checkpoint.config))
 
 
 class Llama:
+    """The decoder: RMSNorm, grouped-query attention with RoPE, and a SwiGLU MLP."""
+
     # Published configs leave out whatever equals transformers' default.
     defaults: ClassVar[dict[str, Any]] = {
         "model_type": "llama",
@@ -37,62 +38,64 @@ class Llama:
         "mlp_bias": False,
     }
 
-    def __init__(self, part: Part, config: dict[str, Any], *, hardy_mlp: bool = False) -> None:
-        self._part, self._hardy_mlp = part, hardy_mlp
+    def __init__(self, scope: WeightScope, config: dict[str, Any]) -> None:
+        self._scope = scope
         self._config = config = self.defaults | config
         require("decoder", config["model_type"], self.defaults["model_type"])
         require("activation", config["hidden_act"], "silu")
-        self.hidden: int = config["hidden_size"]
-        self.width = self.hidden
-        self.vocabulary: int = config["vocab_size"]
+        self.hidden_size: int = config["hidden_size"]
+        self.input_width = self.hidden_size
+        self.vocab_size: int = config["vocab_size"]
         self.max_positions: int = config["max_position_embeddings"]
         heads = config["num_attention_heads"]
-        size = config.get("head_dim") or self.hidden // heads
-        rotary = text_rotary(rope_settings(config), size)
-        self._attention = Attention(heads, config.get("num_key_value_heads") or heads, size, rotary)
+        size = config.get("head_dim") or self.hidden_size // heads
+        rope = text_rope(rope_parameters(config), size)
+        self._attention = AttentionSpec(heads, config.get("num_key_value_heads") or heads, size, rope)
         self.attentions = [self._attention] * config["num_hidden_layers"]
-        self.carriers: list[Convolution | DeltaRule] = []
+        self.recurrent_layers: list[ConvSpec | GatedDeltaSpec] = []
 
     def embed(self, tokens: Sequence[int]) -> Floats:
-        return (self._part / "embed_tokens").look_up(tokens)
+        return (self._scope / "embed_tokens").look_up(tokens)
 
-    def build(self, net: Builder[T], rows: T) -> T:
-        """Beside its embedding, a row may hold what is added after each of the first layers."""
-        x, *additions = net.split(rows, [self.hidden] * (self.width // self.hidden))
+    def build(self, net: Builder[T], embeds: T) -> T:
+        """After each token's embedding may come DeepStack features, which are added after the first layers."""
+        x, *additions = net.split(embeds, [self.hidden_size] * (self.input_width // self.hidden_size))
         for index in range(self._config["num_hidden_layers"]):
-            layer = self._part / "layers" / index
-            x = net.add(x, self._mix(net, self._norm(net, x, layer / "input_layernorm"), layer, index))
+            layer = self._scope / "layers" / index
+            x = net.add(x, self._token_mixer(net, self._norm(net, x, layer / "input_layernorm"), layer, index))
             x = net.add(x, self._mlp(net, self._norm(net, x, layer / "post_attention_layernorm"), layer / "mlp"))
             if index < len(additions):
                 x = net.add(x, additions[index])
-        x = self._norm(net, net.wanted_rows(x), self._part / "norm")
-        tied = self._part.checkpoint.config.get("tie_word_embeddings", False)
-        return logits(net, x, self._part / "embed_tokens", (self.vocabulary, self.hidden), tied=tied)
+        x = self._norm(net, net.last_tokens(x), self._scope / "norm")
+        tied = self._scope.checkpoint.config.get("tie_word_embeddings", False)
+        return lm_head(net, x, self._scope / "embed_tokens", (self.vocab_size, self.hidden_size), tied=tied)
 
-    def _mix(self, net: Builder[T], x: T, layer: Part, index: int) -> T:
-        """The half of a layer in which positions meet."""
+    def _token_mixer(self, net: Builder[T], x: T, layer: WeightScope, index: int) -> T:
+        """Self-attention block."""
         query, key, value, out = self._projections(layer / "self_attn")
-        q, k, v = together(net, x, query, key, value)
+        q, k, v = fused_linear(net, x, query, key, value)
         return net.linear(net.cached_attention(q, k, v, self._attention), out)
 
-    def _projections(self, part: Part, per_query: int = 1) -> tuple[Linear, Linear, Linear, Linear]:
-        shape, bias = self._attention, self._config["attention_bias"]
-        queries, keys = shape.heads * shape.head_size, shape.kv_heads * shape.head_size
+    def _projections(self, scope: WeightScope, per_query: int = 1) -> tuple[Linear, Linear, Linear, Linear]:
+        shape = self._attention
+        bias = self._config["attention_bias"]
+        queries = shape.heads * shape.head_size
+        keys = shape.kv_heads * shape.head_size
         return (
-            (part / "q_proj").linear(per_query * queries, self.hidden, bias=bias),
-            (part / "k_proj").linear(keys, self.hidden, bias=bias),
-            (part / "v_proj").linear(keys, self.hidden, bias=bias),
-            (part / "o_proj").linear(self.hidden, queries, bias=bias),
+            (scope / "q_proj").linear(per_query * queries, self.hidden_size, bias=bias),
+            (scope / "k_proj").linear(keys, self.hidden_size, bias=bias),
+            (scope / "v_proj").linear(keys, self.hidden_size, bias=bias),
+            (scope / "o_proj").linear(self.hidden_size, queries, bias=bias),
         )
 
-    def _mlp(self, net: Builder[T], x: T, part: Part) -> T:
-        part = replace(part, hardy=self._hardy_mlp)
-        inner, bias = self._config["intermediate_size"], self._config["mlp_bias"]
-        gate, up = ((part / name).linear(inner, self.hidden, bias=bias) for name in ("gate_proj", "up_proj"))
-        return gated_mlp(net, x, gate, up, (part / "down_proj").linear(self.hidden, inner, bias=bias))
+    def _mlp(self, net: Builder[T], x: T, scope: WeightScope) -> T:
+        inner = self._config["intermediate_size"]
+        bias = self._config["mlp_bias"]
+        gate, up = ((scope / name).linear(inner, self.hidden_size, bias=bias) for name in ("gate_proj", "up_proj"))
+        return gated_mlp(net, x, gate, up, (scope / "down_proj").linear(self.hidden_size, inner, bias=bias))
 
-    def _norm(self, net: Builder[T], x: T, part: Part) -> T:
-        return net.rms_norm(x, self._scale(part, self.hidden), self._config["rms_norm_eps"])
+    def _norm(self, net: Builder[T], x: T, scope: WeightScope) -> T:
+        return net.rms_norm(x, self._scale(scope, self.hidden_size), self._config["rms_norm_eps"])
 
-    def _scale(self, part: Part, width: int) -> Floats:
-        return part.weight(width)
+    def _scale(self, scope: WeightScope, width: int) -> Floats:
+        return scope.weight(width)

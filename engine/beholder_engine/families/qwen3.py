@@ -2,25 +2,27 @@
 
 from typing import Any, ClassVar, TypeVar
 
-from beholder_engine.context.parts import Thinking
-from beholder_engine.families.architecture import Architecture
-from beholder_engine.families.builder import Builder
-from beholder_engine.families.checkpoint import Checkpoint
-from beholder_engine.families.layers import head_norm, together
 from beholder_engine.families.llama import Llama
-from beholder_engine.families.settings import require
-from beholder_engine.families.weights import Part
+from beholder_engine.nn.architecture import Architecture
+from beholder_engine.nn.builder import Builder
+from beholder_engine.nn.checkpoint import Checkpoint
+from beholder_engine.nn.config import require
+from beholder_engine.nn.layers import fused_linear, head_norm
+from beholder_engine.nn.weights import WeightScope
+from beholder_engine.types.protocols import ThinkTags
 
 T = TypeVar("T")
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
     require("use_sliding_window", checkpoint.config.get("use_sliding_window", False), False)
-    decoder = Qwen3(Part(checkpoint, "model"), checkpoint.config)
-    return Architecture("qwen3", checkpoint, decoder, thought_marks=Thinking())
+    decoder = Qwen3(WeightScope(checkpoint, "model"), checkpoint.config)
+    return Architecture("qwen3", checkpoint, decoder, family_think_tags=ThinkTags())
 
 
 class Qwen3(Llama):
+    """Llama with QK-norm."""
+
     defaults: ClassVar[dict[str, Any]] = Llama.defaults | {
         "model_type": "qwen3",
         "vocab_size": 151936,
@@ -30,13 +32,14 @@ class Qwen3(Llama):
         "max_position_embeddings": 32768,
     }
 
-    def _mix(self, net: Builder[T], x: T, layer: Part, index: int) -> T:
+    def _token_mixer(self, net: Builder[T], x: T, layer: WeightScope, index: int) -> T:
         *inward, out = self._projections(layer / "self_attn")
-        q, k, v = together(net, x, *inward)
+        q, k, v = fused_linear(net, x, *inward)
         return net.linear(self._attend(net, q, k, v, layer / "self_attn"), out)
 
-    def _attend(self, net: Builder[T], q: T, k: T, v: T, part: Part) -> T:
-        shape, epsilon = self._attention, self._config["rms_norm_eps"]
-        q = head_norm(net, q, shape.heads, self._scale(part / "q_norm", shape.head_size), epsilon)
-        k = head_norm(net, k, shape.kv_heads, self._scale(part / "k_norm", shape.head_size), epsilon)
+    def _attend(self, net: Builder[T], q: T, k: T, v: T, scope: WeightScope) -> T:
+        shape = self._attention
+        epsilon = self._config["rms_norm_eps"]
+        q = head_norm(net, q, shape.heads, self._scale(scope / "q_norm", shape.head_size), epsilon)
+        k = head_norm(net, k, shape.kv_heads, self._scale(scope / "k_norm", shape.head_size), epsilon)
         return net.cached_attention(q, k, v, shape)

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 from PIL import Image
 
-from beholder_engine.context.options import Detail
-from beholder_engine.context.parts import Layout, Pixels, TowerInputs
-from beholder_engine.families.architecture import Architecture
-from beholder_engine.families.builder import Builder, Linear
-from beholder_engine.families.checkpoint import Checkpoint
-from beholder_engine.families.layers import activation
+from beholder_engine.families.image_processing import Patches, frame_times, preprocessor_config, tiled
 from beholder_engine.families.llama import Llama
-from beholder_engine.families.pixels import Patches, frame_times, picture_settings, tiled
 from beholder_engine.families.siglip import siglip_layers
-from beholder_engine.families.weights import Part
+from beholder_engine.media.detail import Detail
 from beholder_engine.media.items import Clip, Media
+from beholder_engine.nn.architecture import Architecture
+from beholder_engine.nn.builder import Builder, Linear
+from beholder_engine.nn.checkpoint import Checkpoint
+from beholder_engine.nn.layers import activation
+from beholder_engine.nn.weights import WeightScope
+from beholder_engine.types.protocols import ImageLayout, Pixels, VisionInputs
 
 T = TypeVar("T")
 
@@ -34,51 +34,59 @@ _VISION_DEFAULTS: dict[str, Any] = {
     "layer_norm_eps": 1e-6,
 }
 _PICTURE_DEFAULTS = {"do_image_splitting": True, "resample": 1, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
-_FENCE, _WHOLE = "<fake_token_around_image>", "<global-img>"
-_AUTO_TILES, _AUTO_ZOOM = 4, 1.75
-_MEASURED_WIDTHS = (576, 960)  # of the 256M and 500M decoders
+_FENCE = "<fake_token_around_image>"
+_WHOLE = "<global-img>"
+_AUTO_TILES = 4
+_AUTO_ZOOM = 1.75
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
-    text, settings = checkpoint.config["text_config"], picture_settings(checkpoint, _PICTURE_DEFAULTS)
-    measured = text.get("hidden_size") in _MEASURED_WIDTHS
-    decoder = Llama(Part(checkpoint, "model.text_model"), text, hardy_mlp=measured)
-    tower = Tower(Part(checkpoint, "model", hardy=measured), settings, decoder.width)
-    return Architecture("smolvlm", checkpoint, decoder, tower, Tiler(settings, tower))
+    text = checkpoint.config["text_config"]
+    settings = preprocessor_config(checkpoint, _PICTURE_DEFAULTS)
+    decoder = Llama(WeightScope(checkpoint, "model.text_model"), text)
+    tower = Tower(WeightScope(checkpoint, "model"), settings, decoder.input_width)
+    return Architecture("smolvlm", checkpoint, decoder, tower, SmolVLMProcessor(settings, tower))
 
 
 class Tower:
-    def __init__(self, part: Part, settings: Mapping[str, Any], width: int) -> None:
-        self._part, self.width, checkpoint = part, width, part.checkpoint
+    """The SigLIP vision tower, with pixel shuffle and the connector."""
+
+    def __init__(self, scope: WeightScope, settings: Mapping[str, Any], width: int) -> None:
+        self._scope = scope
+        self.output_width = width
+        checkpoint = scope.checkpoint
         self._config = config = _VISION_DEFAULTS | checkpoint.config["vision_config"]
         activation(config, "hidden_act")
-        self._patches = Patches(settings, config["patch_size"], checkpoint.config.get("scale_factor", 2))
+        self.patches = Patches(settings, config["patch_size"], checkpoint.config.get("scale_factor", 2))
         self.tile: int = config["image_size"]
-        self._side = self.tile // self._patches.edge
-        self.merge = self._patches.merge**2
-        self.rows = (self._side**2 // self.merge, self._side**2 // self.merge)
-        self.inputs: Mapping[str, int] = {"patches": 3 * self._patches.edge**2}
+        self._side = self.tile // self.patches.edge
+        self.patches_per_token = self.patches.merge**2
+        self.token_range = (self._side**2 // self.patches_per_token, self._side**2 // self.patches_per_token)
+        self.inputs: Mapping[str, int] = {"patches": 3 * self.patches.edge**2}
 
-    def prepare(self, pixels: Pixels) -> TowerInputs:
-        return {"patches": self._patches.values(pixels)}
+    def prepare(self, pixels: Pixels) -> VisionInputs:
+        return {"patches": self.patches.values(pixels)}
 
     def build(self, net: Builder[T], inputs: Mapping[str, T]) -> T:
-        part, hidden, side = self._part / "vision_model", self._config["hidden_size"], self._side
+        scope = self._scope / "vision_model"
+        hidden = self._config["hidden_size"]
+        side = self._side
         # A convolution whose stride is its size is a linear layer over unfolded patches.
-        embedding, edge = part / "embeddings.patch_embedding", self._patches.edge
+        embedding = scope / "embeddings.patch_embedding"
+        edge = self.patches.edge
         kernel = embedding.weight(hidden, 3, edge, edge).transpose(0, 2, 3, 1).reshape(hidden, -1)
-        x = net.linear(inputs["patches"], Linear(kernel, embedding.bias(hidden)), exact=True)
-        positions = (part / "embeddings.position_embedding").weight(side**2, hidden)
-        x = net.add(x, net.constant(positions[self._patches.places(side, side) @ (side, 1)]))
-        merged = hidden * self.merge
-        x = net.regroup(siglip_layers(net, x, part, self._config), merged)
-        return net.linear(x, (self._part / "connector.modality_projection.proj").linear(self.width, merged))
+        x = net.linear(inputs["patches"], Linear((embedding.name,), kernel, embedding.bias(hidden)))
+        positions = (scope / "embeddings.position_embedding").weight(side**2, hidden)
+        x = net.add(x, net.constant(positions[self.patches.position_ids(side, side) @ (side, 1)]))
+        merged = hidden * self.patches_per_token
+        x = net.reshape(siglip_layers(net, x, scope, self._config), merged)
+        return net.linear(x, (self._scope / "connector.modality_projection.proj").linear(self.output_width, merged))
 
 
-class Tiler:
+class SmolVLMProcessor:
     """Stretches a picture over a grid of tiles, and adds one tile of the whole."""
 
-    placeholder = slot = "<image>"
+    placeholder = template_marker = "<image>"
     takes_clips = True
 
     def __init__(self, settings: Mapping[str, Any], tower: Tower) -> None:
@@ -86,25 +94,26 @@ class Tiler:
         self._full_edge: int = settings["size"]["longest_edge"] if settings["do_image_splitting"] else tower.tile
         self._resample = Image.Resampling(settings["resample"])
 
-    def layout(self, media: Media, detail: Detail) -> Layout:
-        tile, rows = self._tower.tile, self._tower.rows[0]
+    def layout(self, media: Media, detail: Detail) -> ImageLayout:
+        tile = self._tower.tile
+        n_tokens = self._tower.token_range[0]
         whole = f"{_FENCE}{_WHOLE}{self.placeholder}{_FENCE}"
         if isinstance(media, Clip):
             times = frame_times(media, detail)
             text = f"You are provided the following series of {_in_words(len(times))} frames "
             text += f"from a {timedelta(seconds=int(media.seconds))} [H:MM:SS] video.\n"
             text += "".join(f"\nFrame from {int(time // 60):02}:{int(time % 60):02}:{whole}" for time in times)
-            return Layout(f"{text}\n\n", (rows,) * len(times), (tile, tile))
+            return ImageLayout(f"{text}\n\n", (n_tokens,) * len(times), (tile, tile))
         across, down = (math.ceil(length / tile) for length in self._fitted(media.size, detail))
         if across == down == 1:
-            return Layout(whole, (rows,), (tile, tile))
+            return ImageLayout(whole, (n_tokens,), (tile, tile))
         grid = "".join(
             "".join(f"{_FENCE}<row_{y + 1}_col_{x + 1}>{self.placeholder}" for x in range(across)) + "\n"
             for y in range(down)
         )
-        return Layout(f"{grid}\n{whole}", (rows,) * (across * down + 1), (across * tile, down * tile))
+        return ImageLayout(f"{grid}\n{whole}", (n_tokens,) * (across * down + 1), (across * tile, down * tile))
 
-    def cut(self, media: Media, detail: Detail) -> list[Pixels]:
+    def preprocess(self, media: Media, detail: Detail) -> list[Pixels]:
         tile = self._tower.tile
         if isinstance(media, Clip):
             frames = media.frames(frame_times(media, detail))

@@ -10,19 +10,21 @@ _TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s{}\[\],:"]+', re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Chosen:
+class TokenSpan:
+    """The bytes that one step of decoding wrote, and their probability."""
+
     start: int  # byte offsets in the answer
     end: int
     probability: float  # among the tokens that the grammar allowed; 0 for those written only to close the answer
 
 
-def confidence_between(choices: Sequence[Chosen], start: int, end: int) -> float:
-    return math.prod(each.probability for each in choices if each.start < end and each.end > start)
+def confidence_between(spans: Sequence[TokenSpan], start: int, end: int) -> float:
+    return math.prod(each.probability for each in spans if each.start < end and each.end > start)
 
 
-def confidence_by_value(text: bytes, choices: Sequence[Chosen]) -> dict[str, float]:
+def confidence_by_value(text: bytes, spans: Sequence[TokenSpan]) -> dict[str, float]:
     """The probability of the tokens that spell each value, by JSON Pointer. `text` is valid JSON."""
-    return {pointer: confidence_between(choices, start, end) for pointer, start, end in _values(text)}
+    return {pointer: confidence_between(spans, start, end) for pointer, start, end in _values(text)}
 
 
 def _values(text: bytes) -> Iterator[tuple[str, int, int]]:

@@ -6,32 +6,37 @@ from dataclasses import replace
 
 import numpy as np
 
-from beholder_engine.context.events import Answer, Decision, Progress
-from beholder_engine.context.guiding import Guide, Means, reworded
-from beholder_engine.context.messages import Message
-from beholder_engine.context.parts import Floats
+from beholder_engine.cache.prefix import common_prefix_length
 from beholder_engine.errors import InputError
+from beholder_engine.generation.guide import Guide, GuideHost, with_instruction
+from beholder_engine.types.events import Answer, Decision, Progress
+from beholder_engine.types.messages import Message
+from beholder_engine.types.protocols import Floats
 
-MOST_OPTIONS = 200
-MOST_LEVELS = 20
+MAX_OPTIONS = 200
+MAX_LEVELS = 20
 
 
-class _Deciding(Guide):
-    """Each question is put after the same picture and the same words, so only its own last tokens are computed."""
+class _DecisionGuide(Guide):
+    """Asks yes-or-no questions that share their prefix, so that only the last tokens of each are computed."""
 
     @abstractmethod
-    def _questions(self, asked: str, pictured: bool) -> list[str]: ...
+    def _instructions(self, asked: str) -> list[str]:
+        """The line that is added to the last message, for each question."""
 
     @abstractmethod
     def _decide(self, margins: list[float]) -> Decision:
         """From logit(Yes) minus logit(No) for each question."""
 
-    def _answer(self, means: Means, messages: Sequence[Message]) -> Iterator[Progress | Answer]:
-        questions = self._questions(messages[-1].text.strip(), any(message.media for message in messages))
-        space = " " if means.answers_bring_a_space else ""
-        yes, no = (means.vocabulary.encode(space + word)[0] for word in ("Yes", "No"))
+    def _answer(self, host: GuideHost, messages: Sequence[Message]) -> Iterator[Progress | Answer]:
+        questions = [with_instruction(messages, each) for each in self._instructions(messages[-1].text.strip())]
+        space = " " if host.needs_leading_space else ""
+        yes_ids, no_ids = (host.tokenizer.encode(space + word) for word in ("Yes", "No"))
+        shared = common_prefix_length(yes_ids, no_ids)  # some tokenizers give the space a token of its own
+        yes = yes_ids[shared]
+        no = no_ids[shared]
         found: list[Floats] = []
-        events = means.weigh([reworded(messages, question) for question in questions], found)
+        events = host.next_token_logits(questions, yes_ids[:shared], found)
 
         def decided(answer: Answer) -> Answer:
             if answer.finish_reason == "cancelled":
@@ -42,47 +47,49 @@ class _Deciding(Guide):
         return (decided(event) if isinstance(event, Answer) else event for event in events)
 
 
-class YesNo(_Deciding):
-    def _questions(self, asked: str, pictured: bool) -> list[str]:
+class YesNo(_DecisionGuide):
+    """Yes or no, with its probability."""
+
+    def _instructions(self, asked: str) -> list[str]:
         if not asked:
             raise InputError("Type the question that is to be answered with yes or no.")
-        return [f"{asked}\nAnswer Yes or No."]
+        return ["Answer Yes or No."]
 
     def _decide(self, margins: list[float]) -> Decision:
         return replace(_softmax(["yes", "no"], [margins[0], 0.0]), none_fit=False)
 
 
-class Choice(_Deciding):
-    """`options` are names, or map names to descriptions."""
+class Choice(_DecisionGuide):
+    """One of `options`, which are names, or map names to descriptions."""
 
     def __init__(self, options: Sequence[str] | Mapping[str, str]) -> None:
-        self._names = _checked(options, "options", MOST_OPTIONS)
+        self._names = _checked(options, "options", MAX_OPTIONS)
         notes = options.values() if isinstance(options, Mapping) else [""] * len(options)
         self._texts = [f"{name} ({note})" if note else name for name, note in zip(self._names, notes, strict=True)]
 
-    def _questions(self, asked: str, pictured: bool) -> list[str]:
-        return [_proposal(asked, text, pictured) for text in self._texts]
+    def _instructions(self, asked: str) -> list[str]:
+        return [_proposal(text) for text in self._texts]
 
     def _decide(self, margins: list[float]) -> Decision:
         return _softmax(self._names, margins)
 
 
-class Score(_Deciding):
-    """`levels` run from lowest to highest. Words ("blurry", "sharp") work far better than bare numbers."""
+class Score(_DecisionGuide):
+    """One of `levels`, from lowest to highest. Words ("blurry", "sharp") work far better than bare numbers."""
 
     def __init__(self, levels: Sequence[str]) -> None:
-        self._levels = _checked(levels, "levels", MOST_LEVELS)
+        self._levels = _checked(levels, "levels", MAX_LEVELS)
 
-    def _questions(self, asked: str, pictured: bool) -> list[str]:
-        return [_proposal(asked, level, pictured) for level in self._levels]
+    def _instructions(self, asked: str) -> list[str]:
+        return [_proposal(level) for level in self._levels]
 
     def _decide(self, margins: list[float]) -> Decision:
         decision = _softmax(self._levels, margins)
         return replace(decision, score=sum(level * p for level, p in enumerate(decision.probabilities.values())))
 
 
-def _proposal(asked: str, option: str, pictured: bool) -> str:
-    return f"{asked}\nIs the answer {option}? Answer Yes or No.".lstrip()
+def _proposal(option: str) -> str:
+    return f"Is the answer {option}? Answer Yes or No."
 
 
 def _softmax(names: Sequence[str], margins: Sequence[float]) -> Decision:

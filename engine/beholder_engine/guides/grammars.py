@@ -12,16 +12,18 @@ import jsonschema
 import referencing
 from llguidance import LLMatcher, regex_to_lark
 
-from beholder_engine.context.events import Answer, Event, Structured
-from beholder_engine.context.guiding import Guide, Means, reworded
-from beholder_engine.context.messages import Message
 from beholder_engine.errors import InputError
+from beholder_engine.generation.guide import Guide, GuideHost, with_instruction
 from beholder_engine.guides.confidence import confidence_between, confidence_by_value
+from beholder_engine.guides.constraint import GrammarConstraint, lark
 from beholder_engine.guides.schemas import Schema, closed, enforceable, field_notes, parse_schema
-from beholder_engine.guides.steering import GrammarSteering, lark
+from beholder_engine.types.events import Answer, Event, Structured
+from beholder_engine.types.messages import Message
 
 
-class _Grammar(Guide):
+class _GrammarGuide(Guide):
+    """Constrained decoding: the answer is generated under a grammar, and then validated."""
+
     _grammar: str  # a Lark rule called `body`
 
     @abstractmethod
@@ -31,19 +33,21 @@ class _Grammar(Guide):
     def _read(self, text: str) -> Any:
         """The value, checked by other means than the grammar. Raises ValueError with the reason."""
 
-    def _answer(self, means: Means, messages: Sequence[Message]) -> Iterator[Event]:
+    def _answer(self, host: GuideHost, messages: Sequence[Message]) -> Iterator[Event]:
         is_json = isinstance(self, JsonSchema)
-        steering = GrammarSteering(means.vocabulary, self._grammar, " " * means.answers_bring_a_space, is_json=is_json)
-        events = means.write(reworded(messages, f"{messages[-1].text}\n{self._instructions()}".strip()), steering)
+        constraint = GrammarConstraint(host.tokenizer, self._grammar, " " * host.needs_leading_space, is_json=is_json)
+        events = host.generate(with_instruction(messages, self._instructions()), constraint)
 
         def checked(answer: Answer) -> Answer:
-            cut_short = steering.cut_short or answer.finish_reason != "stop"
-            value, problem, confidence = None, "", {}
+            cut_short = constraint.cut_short or answer.finish_reason != "stop"
+            value = None
+            problem = ""
+            confidence = {}
             try:
                 value = self._read(answer.text)
-                confidence = confidence_by_value(steering.text, steering.choices) if is_json else {}
+                confidence = confidence_by_value(constraint.text, constraint.spans) if is_json else {}
                 confidence[""] = min(
-                    confidence.values(), default=confidence_between(steering.choices, 0, len(steering.text))
+                    confidence.values(), default=confidence_between(constraint.spans, 0, len(constraint.text))
                 )
             except ValueError as error:
                 problem = "It ended before it was complete." if answer.finish_reason != "stop" else str(error)
@@ -51,14 +55,14 @@ class _Grammar(Guide):
                 value=value, valid=not problem, cut_short=cut_short, problem=problem, confidence=confidence
             )
             return replace(
-                answer, result=result, finish_reason="length" if steering.cut_short else answer.finish_reason
+                answer, result=result, finish_reason="length" if constraint.cut_short else answer.finish_reason
             )
 
         return (checked(event) if isinstance(event, Answer) else event for event in events)
 
 
-class JsonSchema(_Grammar):
-    """`schema` is a dictionary, or its JSON. One that cannot be enforced is refused here."""
+class JsonSchema(_GrammarGuide):
+    """JSON that fits `schema`, a dictionary or its JSON text. One that cannot be enforced is refused here."""
 
     def __init__(self, schema: Schema | str | bytes) -> None:
         self._schema = schema if isinstance(schema, dict) else parse_schema(schema)
@@ -74,10 +78,12 @@ class JsonSchema(_Grammar):
         self._validator = kind(self._schema, registry=referencing.Registry())
         # Fixed separators: no whitespace is left to the model, so none can run on.
         layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-        self._grammar = f"body: %json {json.dumps(closed(enforceable(self._schema)) | {'x-guidance': layout})}"
-        if problem := LLMatcher.validate_grammar(lark(self._grammar)):
-            reason = "oneOf has branches that overlap. Use anyOf." if "oneOf" in problem else _reason(problem)
-            raise InputError(f"This schema cannot be enforced: {reason}")
+        # The schema as given is checked too: closing could hide that the branches of a oneOf overlap.
+        for each in (given := enforceable(self._schema), closed(given)):
+            self._grammar = f"body: %json {json.dumps(each | {'x-guidance': layout})}"
+            if problem := LLMatcher.validate_grammar(lark(self._grammar)):
+                reason = "oneOf has branches that overlap. Use anyOf." if "oneOf" in problem else _reason(problem)
+                raise InputError(f"This schema cannot be enforced: {reason}")
 
     def _instructions(self) -> str:
         about = self._schema.get("description")
@@ -96,7 +102,7 @@ class JsonSchema(_Grammar):
         return value
 
 
-class Pattern(_Grammar):
+class Pattern(_GrammarGuide):
     """The whole answer matches this regular expression. Look-around and back-references cannot be enforced."""
 
     def __init__(self, regex: str) -> None:

@@ -11,8 +11,11 @@ Schema = dict[str, Any]
 ENFORCED_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri")
 _HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "definitions", "$defs", "dependentSchemas")
 _HOLD_VALUES = ("const", "enum", "default", "examples", "example")
-_MOST_DESCRIBED = 60
-_LONGEST_NOTE = 200
+_COMBINERS = ("allOf", "anyOf", "oneOf", "$ref")
+_OBJECT_KEYWORDS = {"properties", "required", "patternProperties", "minProperties", "items"}
+_IDENTIFIERS = ("$id", "id", "$anchor")
+_MAX_DESCRIBED = 60
+_MAX_NOTE_LENGTH = 200
 
 
 def parse_schema(source: str | bytes, name: str = "The schema") -> Schema:
@@ -52,29 +55,50 @@ def enforceable(schema: Any) -> Any:
     return kept
 
 
-def closed(schema: Any) -> Any:
+def closed(root: Schema) -> Schema:
     """A copy whose objects take no fields but the ones they name: left open, a small model keeps inventing more.
 
-    What it allows, the original allows. Schemas that combine others are left as they are, since each part may name
-    only some of the fields.
+    What it allows, the original allows. Parts that are intersected (allOf, or a $ref beside properties) stay open,
+    since each may name only some of the fields. So a definition is left as it is, and gains a closed twin.
     """
-    if not isinstance(schema, dict) or schema.keys() & {"allOf", "anyOf", "oneOf", "$ref"}:
-        return schema
-    result = dict(schema)
-    if named := schema.get("properties"):
-        result["properties"] = {name: closed(field) for name, field in named.items()}
-        required = schema.get("required")
-        if "minProperties" not in schema and (not isinstance(required, list) or named.keys() >= set(required)):
-            result.setdefault("additionalProperties", False)
-    if "items" in schema:
-        result["items"] = closed(schema["items"])
-    return result
+    twins: dict[str, Any] = {}
+    names: dict[str, str] = {}
+
+    def twin_of(reference: str) -> str:
+        if reference == "#" or not reference.startswith("#/") or not (target := _resolve(root, reference)):
+            return reference
+        if reference not in names:
+            names[reference] = f"closed-{len(names)}"
+            twins[names[reference]] = close({key: each for key, each in target.items() if key not in _IDENTIFIERS})
+        return f"#/$defs/{names[reference]}"
+
+    def close(schema: Any) -> Any:
+        if not isinstance(schema, dict):
+            return schema
+        result = dict(schema)
+        combiners = [key for key in _COMBINERS if key in schema]
+        if len(combiners) == 1 and not schema.keys() & _OBJECT_KEYWORDS and len(schema.get("allOf", ())) <= 1:
+            value = schema[combiners[0]]
+            result[combiners[0]] = twin_of(value) if isinstance(value, str) else list(map(close, value))
+        if combiners:
+            return result
+        if named := schema.get("properties"):
+            result["properties"] = {name: close(field) for name, field in named.items()}
+            required = schema.get("required")
+            if "minProperties" not in schema and (not isinstance(required, list) or named.keys() >= set(required)):
+                result.setdefault("additionalProperties", False)
+        for key in schema.keys() & {"items", "prefixItems", "additionalProperties"}:
+            result[key] = list(map(close, schema[key])) if isinstance(schema[key], list) else close(schema[key])
+        return result
+
+    result: Schema = close(root)
+    return result | {"$defs": root.get("$defs", {}) | twins} if twins else result
 
 
 def field_notes(schema: Schema) -> list[str]:
     """A line for each field, with its description. Told an enum's values, a small model just takes the first."""
     lines = [f"- {path}: {note}" if note else f"- {path}" for path, note in _fields(schema, schema, "", ())]
-    return list(dict.fromkeys(lines))[:_MOST_DESCRIBED]
+    return list(dict.fromkeys(lines))[:_MAX_DESCRIBED]
 
 
 def _fields(schema: Any, root: Schema, path: str, followed: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -86,7 +110,7 @@ def _fields(schema: Any, root: Schema, path: str, followed: tuple[str, ...]) -> 
         yield from _fields(each, root, path, followed)
     for name, field in schema.get("properties", {}).items():
         facts = (_resolve(root, field.get("$ref", "")) | field) if isinstance(field, dict) else {}
-        note = " ".join(str(facts.get("description", "")).split())[:_LONGEST_NOTE]
+        note = " ".join(str(facts.get("description", "")).split())[:_MAX_NOTE_LENGTH]
         yield path + name, note
         yield from _fields(field, root, f"{path}{name}.", followed)
 

@@ -44,10 +44,12 @@ def _narrowing(image: Image.Image) -> Convert:
     """Pillow's own conversion clips deep greys to white, so they are scaled here."""
     if image.mode not in _DEEP_GREYS:
         return lambda strip: strip
-    low, high = 0.0, 65535.0
+    low = 0.0
+    high = 65535.0
     if image.mode in ("I", "F"):  # these declare no range: take the smallest usual one that holds the values
         values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
-        low, high = min(0.0, float(values.min())), float(values.max())
+        low = min(0.0, float(values.min()))
+        high = float(values.max())
         high = next((top for top in (1.0, 255.0, 65535.0) if high <= top), high)
     clear = image.info.get("transparency")
 

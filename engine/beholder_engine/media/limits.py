@@ -1,14 +1,37 @@
 """How much a file may hold."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from beholder_engine.errors import InputError
 
-MOST_PIXELS = 250_000_000
-MOST_PAGES = 100  # at once; a longer document is read by choosing pages
+MAX_PIXELS = 250_000_000
+MAX_PAGES = 100  # at once; a longer document is read by choosing pages
 
 
 def check_size(name: str, size: tuple[int, int]) -> None:
-    if size[0] * size[1] > MOST_PIXELS:
+    if size[0] * size[1] > MAX_PIXELS:
         raise InputError(
-            f"{name} is {size[0]}x{size[1]} pixels, over the limit of {MOST_PIXELS // 10**6} megapixels. "
+            f"{name} is {size[0]}x{size[1]} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels. "
             "Save a smaller copy."
         )
+
+
+_lock = threading.Lock()
+_limits_replaced: list[int | None] = []
+
+
+@contextmanager
+def large_images_allowed() -> Iterator[None]:
+    """Raise Pillow's limit on pixels to ours. It has only a global one, which is put back when the last user leaves."""
+    from PIL import Image
+
+    with _lock:
+        _limits_replaced.append(Image.MAX_IMAGE_PIXELS)
+        Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    try:
+        yield
+    finally:
+        with _lock:
+            Image.MAX_IMAGE_PIXELS = _limits_replaced.pop()

@@ -2,15 +2,29 @@
 
 import numpy as np
 
-from beholder_engine.media.items import Picture
+from beholder_engine.media.items import Box, Picture
 
 _WORKING_EDGE = 1000
 _INK = 40  # grey levels from the paper's own
 _PADDING = 0.04
 _WORTH_IT = 0.6  # of the area; a smaller gain is not worth the risk of cutting something faint
+_MAX_REMEMBERED = 10_000
+
+_boxes: dict[str, Box | None] = {}
 
 
 def trim_margins(picture: Picture) -> Picture:
+    """A crop to the print. The box is remembered by the picture's digest, so only the first call decodes it."""
+    if picture.digest not in _boxes:
+        if len(_boxes) >= _MAX_REMEMBERED:
+            _boxes.clear()
+        _boxes[picture.digest] = box = _print_box(picture)
+    else:
+        box = _boxes.get(picture.digest)
+    return picture.crop(box) if box else picture
+
+
+def _print_box(picture: Picture) -> Box | None:
     scale = max(1, max(picture.size) // _WORKING_EDGE)
     grey = np.asarray(picture.image().reduce(scale).convert("L"), np.int16)
     ink = np.abs(grey - np.median(grey)) > _INK
@@ -18,10 +32,10 @@ def trim_margins(picture: Picture) -> Picture:
     rows = np.flatnonzero((ink[:, 1:] != ink[:, :-1]).sum(1) >= 8)
     columns = np.flatnonzero((ink[1:] != ink[:-1]).sum(0) >= 8)
     if not len(rows) or not len(columns):
-        return picture
+        return None
     pad = round(_PADDING * max(np.ptp(rows), np.ptp(columns))) + 1
     low = np.maximum(scale * (np.array([columns[0], rows[0]]) - pad), 0)
     high = np.minimum(scale * (np.array([columns[-1], rows[-1]]) + pad), picture.size)
     if np.prod(high - low) > _WORTH_IT * np.prod(picture.size):
-        return picture
-    return picture.crop((int(low[0]), int(low[1]), int(high[0]), int(high[1])))
+        return None
+    return (int(low[0]), int(low[1]), int(high[0]), int(high[1]))

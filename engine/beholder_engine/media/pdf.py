@@ -18,7 +18,8 @@ _pdfium_lock = threading.Lock()  # PDFium allows one caller at a time in a proce
 
 class Pdf:
     def __init__(self, data: bytes, name: str) -> None:
-        self._data, self._name = data, name
+        self._data = data
+        self._name = name
         self._digest = hashlib.sha256(data).hexdigest()
         with self._opened() as document:
             self.pages = len(document)

@@ -4,7 +4,6 @@ import bisect
 import hashlib
 import io
 import itertools
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -14,14 +13,9 @@ from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from beholder_engine.errors import InputError
 from beholder_engine.media.colour import to_srgb
 from beholder_engine.media.items import Clip, Media, Picture, digest_of
-from beholder_engine.media.limits import MOST_PIXELS, check_size
+from beholder_engine.media.limits import MAX_PIXELS, check_size, large_images_allowed
 
-pi_heif.register_heif_opener()
-# Pillow warns above this many pixels and refuses twice as many. Our own limit, with its own message, is the first.
-Image.MAX_IMAGE_PIXELS = MOST_PIXELS
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "TIFF", "BMP")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _DEFAULT_FRAME_MS = 100  # what browsers show a frame for when its file says 0
 
@@ -31,14 +25,18 @@ def picture_from_image(image: Image.Image, name: str = "picture") -> Picture:
     check_size(name, image.size)
     if not image.width or not image.height:
         raise InputError(f"{name} has no pixels.")
-    upright = to_srgb(ImageOps.exif_transpose(image))
+    with large_images_allowed():
+        upright = to_srgb(ImageOps.exif_transpose(image))
     digest = digest_of(upright.size, hashlib.sha256(upright.tobytes()).hexdigest())
     return Picture(name, upright.size, digest, lambda: upright)
 
 
 class Raster:
+    """A `Document` that Pillow decodes."""
+
     def __init__(self, data: bytes, name: str) -> None:
-        self._data, self._name = data, name
+        self._data = data
+        self._name = name
         self._digest = hashlib.sha256(data).hexdigest()
         with self._opened() as image:
             frames = getattr(image, "n_frames", 1)
@@ -84,14 +82,26 @@ class Raster:
     @contextmanager
     def _opened(self) -> Iterator[Image.Image]:
         try:
-            image = Image.open(io.BytesIO(self._data), formats=_FORMATS)
-            check_size(self._name, image.size)
-            yield image
+            with large_images_allowed():
+                image = _open(self._data)
+                check_size(self._name, image.size)
+                yield image
         except Image.DecompressionBombError as error:
-            raise InputError(f"{self._name} is over the limit of {MOST_PIXELS // 10**6} megapixels.") from error
+            raise InputError(f"{self._name} is over the limit of {MAX_PIXELS // 10**6} megapixels.") from error
         except UnidentifiedImageError as error:
             raise InputError(
                 f"{self._name} is damaged: it starts like a picture, but its header is not one."
             ) from error
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, IndexError) as error:
             raise InputError(f"{self._name} is damaged or incomplete ({error}).") from error
+
+
+def _open(data: bytes) -> Image.Image:
+    """HEIF's plug-in is called directly: registering it would change Pillow for the whole process."""
+    try:
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+    except UnidentifiedImageError:
+        if not pi_heif.is_supported(data):
+            raise
+        image: Image.Image = pi_heif.HeifImageFile(io.BytesIO(data))
+        return image

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from beholder_engine.errors import InputError
 from beholder_engine.media.items import Media
-from beholder_engine.media.limits import MOST_PAGES
+from beholder_engine.media.limits import MAX_PAGES
 
 Source = str | os.PathLike[str] | bytes
 
@@ -25,6 +25,8 @@ _SIGNATURES = {
 
 
 class Document(Protocol):
+    """An opened file, whose pages are decoded on demand."""
+
     pages: int
 
     def page(self, index: int, name: str) -> Media: ...
@@ -34,11 +36,16 @@ def read_media(source: Source, *, name: str | None = None, pages: Sequence[int] 
     """The picture, the clip or the pages in a file or in bytes. `pages` count from 1; the default is all of them."""
     document, name = open_document(source, name)
     pages = range(1, document.pages + 1) if pages is None or document.pages == 1 else pages
-    if not 0 < len(pages) <= MOST_PAGES:
-        raise InputError(f"{len(pages)} pages of {name} were asked for. Choose between 1 and {MOST_PAGES} of them.")
+    if not 0 < len(pages) <= MAX_PAGES:
+        raise InputError(f"{len(pages)} pages of {name} were asked for. Choose between 1 and {MAX_PAGES} of them.")
     if missing := [page for page in pages if not 1 <= page <= document.pages]:
         raise InputError(f"{name} has {document.pages} pages, so there is no page {missing[0]}.")
     return [document.page(page - 1, name if document.pages == 1 else f"{name}, page {page}") for page in pages]
+
+
+def page_count(source: Source, *, name: str | None = None) -> int:
+    """A picture or a clip has one."""
+    return open_document(source, name)[0].pages
 
 
 def open_document(source: Source, name: str | None = None) -> tuple[Document, str]:

@@ -15,6 +15,8 @@ _NAMESPACE = "http://www.w3.org/2000/svg"
 
 
 class Svg:
+    """A `Document` of one page, which resvg draws."""
+
     pages = 1
 
     def __init__(self, data: bytes, name: str) -> None:

@@ -19,11 +19,14 @@ _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,ogg,asf,flv", "
 
 
 class Video:
+    """A `Document` whose one page is a clip."""
+
     pages = 1
 
     def __init__(self, source: Path | bytes, name: str) -> None:
         """A file is left on disk, since it may be gigabytes long."""
-        self._source, self._name = source, name
+        self._source = source
+        self._name = name
         self._stamp = self._current_stamp()
 
     def page(self, index: int, name: str) -> Clip:

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from beholder.cli.main import main
-from beholder.settings import Settings, save_settings
+from beholder.core.settings import Settings, save_settings
 from beholder_engine import Library
-from beholder_engine.models.hub import Hub
+from beholder_engine.library.hub import Hub
 from tests.reference.cases import SAVED
 from tests.support.drawings import document, video
 
@@ -139,8 +139,8 @@ def test_self_test_passes_a_real_model_and_leaves_history_alone(real_models, hom
     assert [path.name for path in home.iterdir()] == ["settings.json"]
 
 
-def test_a_thought_goes_to_standard_error(run, replies):
-    replies("Hm.", "</think>", "So.")
+def test_a_thought_goes_to_standard_error(run, script):
+    script.reply("Hm.", "</think>", "So.")
     printed = run("ask", "--model", SAVED / "qwen3", "--think", "Why?")
     assert printed.out == "So.\n" and printed.err.endswith("Hm.\n\n")
     assert "cannot think" in run("ask", "--think", "Why?", status=2).err
@@ -152,3 +152,10 @@ def test_a_failed_check_is_said_and_listed(run, tiny_text):
     listed = {each["id"]: each for each in json.loads(run("models", "list", "--json").out)}
     assert "France" in listed[str(tiny_text)]["flaw"] and not listed[str(tiny_text)]["active"]
     assert listed["qwen3.5-2b"].items() >= {"family": "qwen3_5", "installed": False, "tested": False}.items()
+
+
+def test_an_option_is_one_option_whatever_commas_it_holds(run, photo, tmp_path):
+    options = ("--option", "猫、犬", "--option", 'a, "b"，c')
+    assert list(json.loads(run("decide", *options, "--json", "?").out)["probabilities"]) == [*options[1::2]]
+    run("batch", photo().parent, "--prompt", "?", *options, "--out", tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_bytes())["choice"] in options

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beholder.guides import GuideSpec
-from beholder.history.database import Database
-from beholder.history.records import Attachment, Conversation, Draft, Entry
+from beholder.core.database import Database
+from beholder.core.guides import GuideSpec
+from beholder.history.records import Attachment, Conversation, Draft, StoredMessage
 from beholder.history.store import History
 
 
@@ -12,7 +12,7 @@ def stored(*texts):
     history = History(None)
     for text in texts:
         conversation = Conversation(title="Title")
-        conversation.add(entry := Entry("user", None, text))
+        conversation.add(entry := StoredMessage("user", None, text))
         history.save(conversation, entry)
     return history
 
@@ -21,7 +21,7 @@ def stored(*texts):
 def test_any_text_is_stored_whole_and_any_search_is_only_words(text, search):
     attached = (Attachment("f", text, (3, 4), 2, (0, 0, 3, 4)),)
     conversation = Conversation(title=text, draft=Draft(text, attached, GuideSpec("choice", text), "x", Draft(text)))
-    conversation.add(entry := Entry("user", None, text, attached, facts={"model": text}))
+    conversation.add(entry := StoredMessage("user", None, text, attached, facts={"model": text}))
     history = History(None)
     history.save(conversation, entry)
     assert history.load(conversation.id) == conversation

@@ -12,12 +12,12 @@ import openai
 import pytest
 from pydantic import BaseModel
 
-from beholder.host import ModelHost
-from beholder.server.application import MOST_BYTES
-from beholder.server.listener import Listener
-from beholder.server.service import MOST_JOBS, Service
-from beholder_engine import Context, InputError, Library, LoadOptions
-from beholder_engine.worker import Worker
+from beholder.core.model_host import ModelHost
+from beholder.core.worker import Worker
+from beholder.server.api_server import ApiServer
+from beholder.server.application import MAX_BYTES
+from beholder.server.service import MAX_JOBS, InferenceService
+from beholder_engine import InputError, Library, LoadOptions
 from tests.reference.cases import SAVED
 from tests.support.drawings import disc, encoded, noise
 
@@ -48,8 +48,8 @@ class Served:
             ModelHost(),
             LoadOptions(precision="fp32" if library.active() and library.active().folder else "int8"),
         )
-        self.service = Service(Worker(), library.active, lambda name: host.get(library, name, options), lambda: "auto")
-        self.listener = Listener(self.service, 0, key)
+        self.service = InferenceService(Worker(), library.active, lambda name: host.get(library, name, options))
+        self.listener = ApiServer(self.service, 0, key)
         self.http = httpx2.Client(base_url=self.listener.url, trust_env=False, timeout=60)
         self.client = openai.OpenAI(
             base_url=f"{self.listener.url}/v1", api_key="secret", max_retries=0, http_client=self.http
@@ -150,19 +150,19 @@ def test_guards(serve):
     ):
         assert api.http.get("/v1/models", headers=headers).status_code == status
     connection = http.client.HTTPConnection("127.0.0.1", api.port, timeout=30)
-    connection.request("POST", "/v1/chat/completions", headers=key | {"Content-Length": str(MOST_BYTES + 1)})
+    connection.request("POST", "/v1/chat/completions", headers=key | {"Content-Length": str(MAX_BYTES + 1)})
     assert connection.getresponse().status == 413
     connection.close()
     with pytest.raises(InputError, match="cannot be used"):
-        Listener(api.service, api.port)
+        ApiServer(api.service, api.port)
 
 
-def test_full_queue_answers_429(api, monkeypatch):
-    logits, release = Context.logits, threading.Event()
-    monkeypatch.setattr(Context, "logits", lambda self: release.wait(30) and logits(self))
-    with ThreadPoolExecutor(MOST_JOBS) as pool:
-        waiting = [pool.submit(api.chat, [{"role": "user", "content": "Hi"}]) for _ in range(MOST_JOBS)]
-        until(lambda: api.service.jobs == MOST_JOBS)
+def test_full_queue_answers_429(api, script):
+    release = threading.Event()
+    script.before_forward = lambda state: release.wait(30)
+    with ThreadPoolExecutor(MAX_JOBS) as pool:
+        waiting = [pool.submit(api.chat, [{"role": "user", "content": "Hi"}]) for _ in range(MAX_JOBS)]
+        until(lambda: api.service.jobs == MAX_JOBS)
         with pytest.raises(openai.RateLimitError):
             api.chat([{"role": "user", "content": "Hi"}])
         release.set()
@@ -170,17 +170,20 @@ def test_full_queue_answers_429(api, monkeypatch):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_client_that_leaves_cancels_its_job(api, monkeypatch, stream):
-    """The first token is held back until the job's cancel flag is set."""
-    logits, steps, cancels = Context.logits, [], api.service.worker._cancels
-    monkeypatch.setattr(Context, "logits", lambda self: steps.append(cancels[1].wait(30)) or logits(self))
-    body = json.dumps({"messages": [{"role": "user", "content": "Hi"}], "stream": stream})
+def test_client_that_leaves_cancels_its_job(api, script, stream):
+    """The picture's one tile is held in the tower until the job's cancel flag is set."""
+    held = []
+    script.before_encode = lambda cancelled: (held.append(False), until(cancelled), held.append(True))
+    body = json.dumps({"messages": about(data_url(noise(1)), detail="low"), "stream": stream})
     with socket.create_connection(("127.0.0.1", api.port)) as client:
         head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         client.sendall((head + body).encode())
-        until(lambda: cancels)
-    until(lambda: not cancels and not api.service.jobs)
-    assert steps in ([], [True])
+        until(lambda: held)
+    until(lambda: not api.service.jobs and len(held) == 2)
+    script.forwards.clear()
+    assert (
+        api.chat([{"role": "user", "content": "Hi"}], max_tokens=1).usage.completion_tokens == len(script.forwards) == 1
+    )
 
 
 def test_companion_decisions(api):
@@ -215,14 +218,14 @@ def test_real_model(serve, real_models):
     assert api.decide(images=[url], questions={"q": question}).json()["answers"]["q"]["choice"] == "green"
 
 
-def test_reasoning_comes_apart_from_the_answer(serve, library, replies):
+def test_reasoning_comes_apart_from_the_answer(serve, library, script):
     library.install(SAVED / "qwen3_5")
     api, messages = serve(), [{"role": "user", "content": "Why?"}]
-    replies("Hm.", "</think>", "So.")
+    script.reply("Hm.", "</think>", "So.")
     whole = api.chat(messages, reasoning_effort="low")
     assert (whole.choices[0].message.reasoning_content, whole.choices[0].message.content) == ("Hm.", "So.")
     assert whole.usage.completion_tokens == whole.usage.completion_tokens_details.reasoning_tokens + 3
-    replies("Hm.", "</think>", "So.")
+    script.reply("Hm.", "</think>", "So.")
     deltas = [chunk.choices[0].delta for chunk in api.chat(messages, reasoning_effort="low", stream=True)]
     assert "".join(getattr(each, "reasoning_content", "") for each in deltas) == "Hm."
     assert "".join(each.content or "" for each in deltas) == "So."

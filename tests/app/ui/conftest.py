@@ -2,9 +2,9 @@ import pytest
 from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
-from beholder.settings import Settings
-from beholder.ui.self_test import drop
-from beholder.ui.window import MainWindow
+from beholder.core.settings import Settings
+from beholder.ui.shell.self_test import drop
+from beholder.ui.shell.window import MainWindow
 from beholder_engine import Context
 
 PATIENCE_MS = 90_000
@@ -19,7 +19,7 @@ class Person:
 
     def launch(self):
         self.window = MainWindow(self.settings)
-        self.chat, self.composer, self.keeper = self.window.chat, self.window.page.composer, self.window.keeper
+        self.chat, self.composer, self.models = self.window.chat, self.window.page.composer, self.window.models
         self.window.show()
         self.settle()
 
@@ -35,7 +35,7 @@ class Person:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def settle(self, *but):
-        self.wait(lambda: not any(lane.busy for name, lane in vars(self.window.lanes).items() if name not in but))
+        self.wait(lambda: not any(queue.busy for name, queue in vars(self.window.tasks).items() if name not in but))
 
     def drop(self, *paths):
         data = QMimeData()

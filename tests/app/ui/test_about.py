@@ -2,11 +2,11 @@ from importlib.metadata import version
 
 from PySide6.QtWidgets import QLabel, QPlainTextEdit
 
-from beholder.ui import about
+from beholder.ui.shell import about
 
 
 def opened(person):
-    person.window.commands["About Beholder"].trigger()
+    person.window.commands["about"].trigger()
     return person.dialog(about.About)
 
 

@@ -13,12 +13,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QGuiApplication, QTextDocument
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QFileDialog, QHeaderView, QWidget
 
-from beholder.history.records import Conversation, Entry
+from beholder.core.guides import presets
+from beholder.core.settings import load_settings
+from beholder.history.records import Conversation, StoredMessage
 from beholder.history.store import History
-from beholder.settings import load_settings
-from beholder.ui.single_instance import SingleInstance
-from beholder_engine import Context
-from beholder_engine.context.disk_cache import DiskCache
+from beholder.ui.shell.single_instance import SingleInstance
+from beholder_engine.cache.disk import DiskCache
 from tests.support.drawings import disc
 from tests.support.tiny import write_json
 
@@ -81,7 +81,7 @@ def test_search_rename_delete_and_undo(person, photo, home):
     person.settle()
     assert not sidebar.summaries and not person.views
     person.press(person.window.notice, "Undo")
-    person.window.archive.purge(found.id)
+    person.window.history.purge(found.id)
     person.settle()
     assert person.views[0].entry.text == "Café receipts"
 
@@ -101,11 +101,11 @@ def test_system_prompt_belongs_to_the_conversation(person, asked):
     assert (asked[-1][0].role, asked[-1][0].text) == ("system", "Be brief.")
 
 
-def test_markup_from_either_side_stays_text_and_loads_nothing(person, asked, replies, photo):
+def test_markup_from_either_side_stays_text_and_loads_nothing(person, asked, script, photo):
     person.window.preferences.change(max_tokens=2000)
     path = photo()
     table_and_code = "|a|b|\n|-|-|\n|1|2|\n\n```python\nif 1: pass\n```"
-    replies(f'<img src="{path}"> ![x](<{path}>) [y]({path.as_uri()}) <b>z</b>\n\n{table_and_code}')
+    script.reply(f'<img src="{path}"> ![x](<{path}>) [y]({path.as_uri()}) <b>z</b>\n\n{table_and_code}')
     typed = "<smirk> <image> <end_of_utterance> **x**"
     answer = person.ask(typed)
     assert person.views[0].text.toPlainText() == asked[0][0].text == typed
@@ -117,16 +117,17 @@ def test_markup_from_either_side_stays_text_and_loads_nothing(person, asked, rep
     assert QGuiApplication.clipboard().text() == answer.entry.text
 
 
-def test_stop_responds_in_a_long_open_code_fence(launch, library, tiny_text, replies, monkeypatch, tmp_path):
+def test_stop_responds_in_a_long_open_code_fence(launch, library, tiny_text, script, tmp_path):
     long = shutil.copytree(tiny_text, tmp_path / "long")
     write_json(
         long / "config.json", json.loads((long / "config.json").read_text()) | {"max_position_embeddings": 40_000}
     )
     library.install(long)
     person = launch(max_tokens=30_000, context_length=40_000)
-    replies("```\n" + "let x = 1;\n" * 3000)
-    steered, written, stopped = Context.logits, iter(range(10**6)), threading.Event()
-    monkeypatch.setattr(Context, "logits", lambda self: (next(written) < 20_000 or stopped.wait(60)) and steered(self))
+    script.reply("```\n" + "let x = 1;\n" * 3000)
+    written, stopped = iter(range(10**6)), threading.Event()
+    script.computes = False
+    script.before_forward = lambda state: next(written) < 20_000 or stopped.wait(60)
     person.send("Go")
     person.wait(lambda: person.views and len(person.views[-1].text.toPlainText()) > 19_000)
     person.press(person.composer, "Stop")
@@ -143,8 +144,8 @@ def test_full_context_is_told(launch, library, tiny_vision):
     assert "the context holds 128" in person.ask("x" * 400).warning.text()
 
 
-def test_unexpected_error_is_shown_and_loses_nothing(person, monkeypatch):
-    monkeypatch.setattr(Context, "logits", lambda self: 1 / 0)
+def test_unexpected_error_is_shown_and_loses_nothing(person, script):
+    script.before_forward = lambda state: 1 / 0
     person.send("Hello")
     person.composer.edit.setPlainText("Hello, and more")
     person.settle()
@@ -152,8 +153,11 @@ def test_unexpected_error_is_shown_and_loses_nothing(person, monkeypatch):
     assert (person.views[0].entry.text, person.chat.draft.text) == ("Hello", ", and more")
 
 
-def test_full_disk_gets_a_message_and_keeps_the_draft(person):
-    person.window.archive._history._database._db.execute("PRAGMA max_page_count = 1")
+def test_full_disk_gets_a_message_and_keeps_the_draft(person, monkeypatch):
+    connect, opened = sqlite3.connect, []
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: opened.append((a[0], connect(*a, **k))) or opened[-1][1])
+    person.restart()
+    next(db for path, db in opened if "conversations.sqlite" in str(path)).execute("PRAGMA max_page_count = 1")
     person.ask(long := "word " * 9000)
     assert "disk is full" in person.notice and person.composer.edit.toPlainText() == long and not person.views
 
@@ -172,24 +176,24 @@ def test_damaged_database_gets_a_message_and_is_never_written(person, home):
 
 KILLED = """
 import time
-from beholder_engine import Context
-from beholder.ui.launch import Application, open_window
-logits = Context.logits
-Context.logits = lambda self: time.sleep(0.05) or logits(self)
+from pytest import MonkeyPatch
+from tests.support.scripted import Script
+from beholder.ui.shell.launch import Application, open_window
+Script(MonkeyPatch()).before_forward = lambda state: time.sleep(0.05)
 app = Application()
 window = open_window()
 def until(condition):
     while not condition():
         app.processEvents()
         time.sleep(0.005)
-until(lambda: window.keeper.active)
+until(lambda: window.models.active)
 window.page.composer.edit.setPlainText("sent")
 window.chat.send()
-until(lambda: window.chat.answerer.reply and len(window.chat.answerer.reply.entry.text) > 3)
+until(lambda: window.chat.generation.reply and len(window.chat.generation.reply.entry.text) > 3)
 window.page.composer.edit.setPlainText("typed")
-seen, then = len(window.chat.answerer.reply.entry.text), time.monotonic()
+seen, then = len(window.chat.generation.reply.entry.text), time.monotonic()
 until(lambda: time.monotonic() > then + 1)
-until(lambda: not window.lanes.disk.busy)
+until(lambda: not window.tasks.disk.busy)
 print(seen, flush=True)
 until(lambda: False)
 """
@@ -217,9 +221,9 @@ def test_second_launch_hands_its_files_over(person, home, photo):
 
 
 @pytest.mark.parametrize("suffix", ["md", "html"])
-def test_export_stands_alone_and_keeps_text_as_text(person, photo, replies, tmp_path, monkeypatch, suffix):
+def test_export_stands_alone_and_keeps_text_as_text(person, photo, script, tmp_path, monkeypatch, suffix):
     person.window.preferences.change(max_tokens=200)
-    replies("<script>a</script> ![b](http://localhost/c.png)")
+    script.reply("<script>a</script> ![b](http://localhost/c.png)")
     person.drop(photo())
     person.ask("<i>Look</i> *here*")
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out"), ""))
@@ -234,7 +238,9 @@ def test_export_stands_alone_and_keeps_text_as_text(person, photo, replies, tmp_
 def test_long_conversation_builds_its_end_and_the_rest_on_request(person, home):
     conversation = Conversation(title="Long")
     for index in range(500):
-        conversation.add(Entry(("user", "assistant")[index % 2], conversation.leaf, str(index), facts={"model": "m"}))
+        conversation.add(
+            StoredMessage(("user", "assistant")[index % 2], conversation.leaf, str(index), facts={"model": "m"})
+        )
     with closing(History(home / "conversations.sqlite")) as history:
         history.save(conversation, *conversation.entries.values())
     person.chat.open(conversation.id)
@@ -259,7 +265,7 @@ def test_every_control_has_a_name_and_every_toggle_a_state(person, photo):
     person.window.show_settings()
     person.window.show_batch()
     person.window.page.view(person.chat.draft.attachments[0])
-    person.composer.guides.edit_fields(person.composer.guides._presets[0])
+    person.composer.guides.edit_fields(presets()[0])
     checked = 0
     for widget in person.window.findChildren(QWidget):
         inner = widget.objectName().startswith(("qt_", "Scroll")) or isinstance(widget, QHeaderView)
@@ -286,4 +292,4 @@ def test_dark_theme_geometry_and_diagnostics(person, tmp_path):
     person.quit()
     person.settings = load_settings()
     person.launch()
-    assert (person.window.height(), person.window.preferences.now.appearance) == (600, "dark")
+    assert (person.window.height(), person.window.preferences.current.appearance) == (600, "dark")

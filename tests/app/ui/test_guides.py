@@ -7,8 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QProgressBar
 
-from beholder.guides import Field, GuideSpec
-from beholder.ui.batch import run as batch_run
+from beholder.core.guides import Field, GuideSpec, load_guides
+from beholder.ui.controllers import batch as batch_run
+from beholder_engine import data_folder
 from tests.support.drawings import encoded, noise
 
 
@@ -36,7 +37,7 @@ def test_fields_from_the_editor_are_saved_answered_and_copied(person):
     person.press(answer, "Copy CSV")
     assert QGuiApplication.clipboard().text().split() == ["<b>paid", json.dumps(paid)]
     person.restart()
-    (saved,) = person.composer.guides._saved
+    (saved,) = load_guides(data_folder())
     assert [row.field() for row in person.composer.guides.edit_fields(saved).rows] == [
         Field("<b>paid", "Yes or no", "whether it is paid")
     ]
@@ -58,13 +59,13 @@ def test_toggles_follow_the_same_predicate_as_the_engine(launch, library, tiny_v
     library.use(able.id)
     person = launch()
     toggle = person.composer.guides.toggles["fields"]
-    person.keeper._host.unload()
-    person.keeper.changed.emit()
+    person.models.host.unload()
+    person.models.changed.emit()
     assert toggle.isEnabled()
     for info in (unable, able):
-        person.keeper.use(info)
+        person.models.use(info)
         person.settle()
-        assert toggle.isEnabled() == person.keeper._host.model.capabilities.guided == (info == able)
+        assert toggle.isEnabled() == person.models.host.model.capabilities.guided == (info == able)
         assert ("cannot follow guides" in toggle.toolTip()) == (info == unable)
 
 
@@ -74,10 +75,10 @@ def test_folder_from_drop_to_export_with_a_pause_a_chat_and_a_restart(person, ph
     (folder / "more.zip").write_bytes(b"PK\x03\x04")
     read, paused, opened = batch_run.read_file, threading.Event(), []
 
-    def held(task, file):
+    def held(job, file):
         opened.append(file)
         assert file != "2.png" or paused.wait(60)
-        return read(task, file)
+        return read(job, file)
 
     monkeypatch.setattr(batch_run, "read_file", held)
     person.drop(folder)

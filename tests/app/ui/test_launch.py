@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from beholder.ui import launch
+from beholder.ui.shell import launch
 
 
 def test_a_launch_that_cannot_start_says_why_on_the_screen(qapp, home, monkeypatch):

@@ -1,3 +1,4 @@
+import threading
 import weakref
 
 import httpx2
@@ -5,7 +6,7 @@ import pytest
 from PySide6.QtWidgets import QLabel, QMessageBox
 
 from beholder_engine import Library
-from beholder_engine.models.hub import Hub
+from beholder_engine.library.hub import Hub
 from tests.reference.cases import SAVED
 
 NAME = "maker/tiny-vision"
@@ -45,7 +46,7 @@ def test_active_model_answers_while_another_installs_and_then_takes_over(person,
     assert person.ask("one", "installs").entry.facts["model"] == "Tiny Vision" and card.action.text() == "Cancel"
     hub.release.set()
     person.settle()
-    assert person.keeper.active.name == "Tiny Vision"
+    assert person.models.active.name == "Tiny Vision"
     card.action.click()
     person.settle()
     assert person.ask("two").entry.facts["model"] == "tiny-vision"
@@ -56,11 +57,11 @@ def test_quitting_during_an_install_leaves_it_unfinished_and_resumable(person, h
     hub.stall_once_at = 100_000
     card_for(person, NAME).action.click()
     person.wait(hub.stalled.is_set)
-    person.keeper.installs.cancel(NAME)
+    person.models.installs.cancel(NAME)
     hub.release.set()
     person.restart()
     card = card_for(person, NAME)
-    assert card.action.text() == "Resume" and person.keeper.active.id != NAME
+    assert card.action.text() == "Resume" and person.models.active.id != NAME
     card.action.click()
     person.settle()
     assert card.action.text() == "Use" and hub.weight_offsets[1] > 0
@@ -70,14 +71,14 @@ def test_failed_install_or_load_leaves_the_active_model(person, hub, home):
     card, hub.corrupt = card_for(person, NAME), True
     card.action.click()
     person.settle()
-    assert "checksum" in person.keeper.problems[NAME]
+    assert "checksum" in person.models.problems[NAME]
     hub.corrupt = False
     card.action.click()
     person.settle()
     next(home.glob("models/maker*/builds/*/decoder.onnx")).write_text("damaged")
     card.action.click()
     person.settle()
-    assert "cannot be loaded" in person.keeper.problems[NAME]
+    assert "cannot be loaded" in person.models.problems[NAME]
     assert person.ask("Hi").entry.facts["model"] == "Tiny Vision"
     assert (
         card_for(person, "maker/nothing") is None
@@ -89,7 +90,7 @@ def test_deleting_an_installing_model_and_then_the_active_one(person, hub, home,
     hub.stall_once_at = 100_000
     card = card_for(person, NAME)
     card.action.click()
-    person.wait(lambda: hub.stalled.is_set() and person.keeper.installs.running[NAME].progress)
+    person.wait(lambda: hub.stalled.is_set() and person.models.installs.running[NAME].progress)
     card.delete.click()
     person.press(person.dialog(QMessageBox), "Delete")
     hub.release.set()
@@ -98,11 +99,11 @@ def test_deleting_an_installing_model_and_then_the_active_one(person, hub, home,
     card_for(person, str(tiny_vision)).delete.click()
     person.press(person.dialog(QMessageBox), "Delete")
     person.settle()
-    assert person.keeper.active is None and "freed" in person.notice and person.window.page.welcome.card
+    assert person.models.active is None and "freed" in person.notice and person.window.page.welcome.card
 
 
 def test_controls_follow_the_model_and_a_picture_is_never_dropped_silently(person, library, tiny_text, photo):
-    person.keeper.use(library.install(tiny_text))
+    person.models.use(library.install(tiny_text))
     person.settle()
     for control in (person.composer.attach, person.composer.capture, person.composer.detail):
         assert not control.isEnabled() and "Tiny Text cannot see pictures" in control.toolTip()
@@ -113,34 +114,37 @@ def test_controls_follow_the_model_and_a_picture_is_never_dropped_silently(perso
 
 def test_idle_model_unloads_and_comes_back_with_its_conversation(person):
     first = person.ask("one").entry.facts
-    person.keeper._idle.timeout.emit()
+    person.models.idle_timer.timeout.emit()
     person.settle()
-    assert person.keeper._host.model is None
+    assert person.models.host.model is None
     assert person.ask("two").entry.facts["reused_tokens"] >= first["prompt_tokens"]
 
 
-def test_switching_lets_go_of_one_model_before_loading_the_next(person, library, tiny_text, monkeypatch):
+def test_switching_lets_go_of_one_model_before_loading_the_next(person, library, tiny_text, monkeypatch, script):
     person.ask("one")
-    old, alive, load = weakref.ref(person.keeper._host.model._shared.machinery.decoder), [], Library.load
-    monkeypatch.setattr(Library, "load", lambda *arguments: alive.append(old() is not None) or load(*arguments))
-    person.keeper.use(library.install(tiny_text))
+    old, alive, load = weakref.ref(script.decoder.real), [], Library.load
+    script.decoder = script.state = None
+    monkeypatch.setattr(
+        Library, "load", lambda *given, **named: alive.append(old() is not None) or load(*given, **named)
+    )
+    person.models.use(library.install(tiny_text))
     person.settle()
     assert alive == [False]
 
 
 def test_api_is_off_until_switched_on_and_then_shares_the_loaded_model(person):
-    assert person.window.api.listener is None
-    model = person.keeper._host.model
+    assert person.window.api.server is None
+    model = person.models.host.model
     person.window.preferences.change(api_port=0)
     person.window.show_settings()
     person.window.settings.api_on.click()
     person.settle()
-    url, body = person.window.api.listener.url, {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 3}
+    url, body = person.window.api.server.url, {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 3}
     assert httpx2.post(f"{url}/v1/chat/completions", json=body, trust_env=False).json()["model"] == model.id
-    assert person.keeper._host.model is model
+    assert person.models.host.model is model
     person.window.settings.api_on.click()
     person.settle()
-    assert person.window.api.listener is None
+    assert person.window.api.server is None
 
 
 def test_panel_says_why_core_ml_is_not_used(mac, launch, library, tiny_vision):
@@ -156,20 +160,20 @@ def test_model_that_fails_its_check_is_flagged_and_used_only_when_asked(launch):
     card = card_for(person, NAME)
     card.action.click()
     person.settle()
-    assert person.keeper.active is None and "failed its check" in person.notice
+    assert person.models.active is None and "failed its check" in person.notice
     assert any("a red circle" in each.text() and each.isVisibleTo(card) for each in card.findChildren(QLabel))
     card.action.click()
     person.settle()
     assert person.ask("Hi").entry.facts["model"] == "tiny-vision"
 
 
-def test_thinking_is_offered_only_by_a_model_that_can_and_shows_folded(person, library, replies):
+def test_thinking_is_offered_only_by_a_model_that_can_and_shows_folded(person, library, script):
     assert not person.composer.think.isVisible()
-    person.keeper.use(library.install(SAVED / "qwen3_5"))
+    person.models.use(library.install(SAVED / "qwen3_5"))
     person.settle()
     assert not person.ask("one").thought.isVisible()
     person.press(person.composer, "Think")
-    replies("<b>Hm.</b>", "</think>", "Yes.")
+    script.reply("<b>Hm.</b>", "</think>", "Yes.")
     person.ask("two")
     key = person.chat.conversation.id
     person.restart()
@@ -179,3 +183,26 @@ def test_thinking_is_offered_only_by_a_model_that_can_and_shows_folded(person, l
     assert view.text.toPlainText().strip() == "Yes." and not view.thought.text.isVisible()
     person.press(view, "Show thinking")
     assert view.thought.text.isVisible() and view.thought.text.toPlainText() == "<b>Hm.</b>"
+
+
+def test_a_dropped_picture_does_not_wait_for_a_look_up(person, photo, monkeypatch):
+    answered = threading.Event()
+    monkeypatch.setattr(Hub, "listing", lambda *_: answered.wait(60) and 1 / 0)
+    person.models.add("maker/slow", lambda error: None, lambda: None)
+    person.drop(photo())
+    person.settle("network")
+    assert person.chat.draft.attachments
+    answered.set()
+
+
+def test_a_backend_that_failed_can_be_retried_from_its_card(mac, launch, library, tiny_vision):
+    name = library.install(tiny_vision).id
+    mac.fault.write_text("will not compile")
+    person = launch()
+    person.window.show_settings()
+    person.settle()
+    assert "Core ML is not used" in person.models.running_on
+    mac.fault.unlink()
+    person.press(person.window.settings.models.cards[name], "Retry")
+    person.settle()
+    assert person.models.running_on == "Runs on Core ML"

@@ -5,10 +5,10 @@ from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QImage
 
-from beholder.ui.chat.pages import PageChooser
+from beholder.ui.chat.page_chooser import PageChooser
 from beholder.ui.chat.viewer import Viewer
-from beholder.ui.self_test import drop
-from beholder_engine.context.features import Features
+from beholder.ui.shell.self_test import drop
+from beholder_engine.cache.vision import VisionFeatureCache
 from tests.support.drawings import document, encoded, noise, video
 
 LEFT = Qt.MouseButton.LeftButton
@@ -82,9 +82,11 @@ def test_work_starts_at_the_drop_and_what_the_model_sees_is_shown(person, photo)
 
 def test_removing_a_picture_cancels_its_work(person, photo, monkeypatch):
     """The picture is removed while its first tile is in the tower."""
-    encode, tiles, removed = Features.encode, [], threading.Event()
+    encode, tiles, removed = VisionFeatureCache.encode, [], threading.Event()
     monkeypatch.setattr(
-        Features, "encode", lambda self, *given: tiles.append(given) or (removed.wait(60) and encode(self, *given))
+        VisionFeatureCache,
+        "encode",
+        lambda self, *given: tiles.append(given) or (removed.wait(60) and encode(self, *given)),
     )
     person.drop(photo())
     person.wait(lambda: tiles)
@@ -94,19 +96,13 @@ def test_removing_a_picture_cancels_its_work(person, photo, monkeypatch):
     assert len(tiles) == 1
 
 
-def test_sending_lets_the_tile_in_the_tower_finish_and_stop_does_not(person, photo, monkeypatch):
-    encode, flags, go_on = Features.encode, [], threading.Event()
-
-    def held(self, tile, cancelled):
-        flags.append(cancelled)
-        go_on.wait(60)
-        return encode(self, tile, cancelled)
-
-    monkeypatch.setattr(Features, "encode", held)
+def test_sending_lets_the_tile_in_the_tower_finish_and_stop_does_not(person, photo, script):
+    flags, go_on = [], threading.Event()
+    script.before_encode = lambda cancelled: (flags.append(cancelled), go_on.wait(60))
     person.drop(photo())
     person.wait(lambda: flags)
     person.send("What?")
-    person.wait(lambda: person.chat.answerer.reply)
+    person.wait(lambda: person.chat.generation.reply)
     person.send("And this?")
     assert not flags[0]() and "still being written" in person.notice and person.chat.draft.text == "And this?"
     person.press(person.composer, "Stop")

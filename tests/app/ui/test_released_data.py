@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import Qt
 
-from beholder.guides import GuideSpec, load_guides
-from beholder.settings import load_settings
+from beholder.core.guides import GuideSpec, load_guides
+from beholder.core.settings import load_settings
 
 DATA = Path(__file__).parents[2] / "released" / "812ad02" / "data"
 
@@ -28,7 +28,7 @@ def test_settings_guides_and_the_model_are_kept(upgrader, home):
     assert (settings.detail, settings.max_tokens, settings.system_prompt) == ("low", 12, "Be brief.")
     assert settings.api_key == "secret"
     assert [(each.name, each.kind) for each in load_guides(home)] == [("Bezahlt?", "fields")]
-    assert upgrader.keeper.active.id == "maker/tiny-vision"
+    assert upgrader.models.active.id == "maker/tiny-vision"
 
 
 def test_a_conversation_opens_with_its_versions_pictures_and_draft_and_goes_on(upgrader):

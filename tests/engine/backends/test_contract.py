@@ -20,7 +20,7 @@ def backend(request, monkeypatch):
     elif request.param == "coreml":
         if choose_backend("auto", this_system()) != "coreml":
             pytest.skip("needs Apple silicon and macOS 15")
-        monkeypatch.setattr("beholder_engine.models.trial.LEAST_SPEED", 0)  # tiny models gain nothing from a GPU
+        monkeypatch.setattr("beholder_engine.library.probe.MIN_SPEEDUP", 0)  # tiny models gain nothing from a GPU
     return request.param.split()[-1]
 
 

@@ -7,18 +7,19 @@ import onnxruntime as ort
 import pytest
 
 from beholder_engine import InputError, ModelError, Options
-from beholder_engine.backends.onnx import products
+from beholder_engine.backends.onnx import matmul
 from beholder_engine.backends.onnx.graph import GraphWriter
 from beholder_engine.backends.onnx.lowering import Lowering
-from beholder_engine.families.builder import Linear
+from beholder_engine.backends.recipes import FP32, recipe_for
+from beholder_engine.nn.builder import Linear
 from tests.support.talk import ask, picture, user
 
 
-@pytest.mark.parametrize("product", [products.block_product, products.rotated_product])
+@pytest.mark.parametrize("product", [matmul.matmul_nbits, matmul.hadamard_w8a8])
 @pytest.mark.parametrize("inputs", [256, 80])
 def test_int8_products_survive_outliers(tmp_path, product, inputs):
     random = np.random.default_rng(0)
-    layer = Linear(random.standard_normal((96, inputs), "f4"), random.standard_normal(96, "f4"))
+    layer = Linear(("layer",), random.standard_normal((96, inputs), "f4"), random.standard_normal(96, "f4"))
     x = random.standard_normal((1, 20, inputs), "f4")
     x[..., 7] *= 30
     x[0, 3] *= 1000
@@ -31,14 +32,14 @@ def test_int8_products_survive_outliers(tmp_path, product, inputs):
 
 def test_levels_cannot_saturate_sixteen_bits():
     weight = np.random.default_rng(0).standard_normal((512, 256), "f4")
-    levels = products.rotated_levels(weight, np.eye(64, dtype="f4"))[0].astype(int)
+    levels = matmul.quantize_rotated(weight, np.eye(64, dtype="f4"))[0].astype(int)
     for pair in (levels.clip(min=0), levels.clip(max=0)):
         assert 255 * np.abs(pair[::2] + pair[1::2]).max() <= 32767
 
 
 def test_a_split_into_as_many_parts_as_gemma_has_layers(tmp_path):
     with GraphWriter(tmp_path / "g.onnx") as graph:
-        parts = Lowering(graph, products.float_product).split(graph.input("x", [1, 1, 42]), [1] * 42)
+        parts = Lowering(graph, FP32).split(graph.input("x", [1, 1, 42]), [1] * 42)
         graph.output("y", parts[-1], [1, 1, 1])
     assert ort.InferenceSession(tmp_path / "g.onnx").run(None, {"x": np.arange(42, dtype="f4")[None, None]})[0] == 41
 
@@ -95,3 +96,40 @@ def test_a_cancel_in_the_middle_of_a_tile_gives_it_up_and_spoils_nothing(model, 
         *_, answer = context.ask(question, Options(detail="low"), cancel=cancel)
     assert (answer.finish_reason, answer.tiles_encoded) == ("cancelled", 0)
     assert ask(context, question, detail="low").tiles_encoded == 1
+
+
+def test_running_out_of_memory_as_the_kv_cache_grows_spoils_nothing(model, monkeypatch):
+    context, short, zeros, made = model.context(), [user("Hi")], np.zeros, iter(range(99))
+    ask(context, short)
+
+    def scarce(shape, *rest, **named):
+        if np.ndim(shape) and len(shape) == 4 and next(made) == 2:
+            raise MemoryError
+        return zeros(shape, *rest, **named)
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(np, "zeros", scarce)
+        ask(context, [user("Hi" + "x" * 600)])
+    fresh = model.context()
+    for each in (context, fresh):
+        each.load([user("Ho there")])
+    np.testing.assert_allclose(context.branch().score("abc")[2].logprob, fresh.score("abc")[2].logprob, atol=1e-4)
+
+
+def test_a_sound_build_that_fails_to_load_is_kept(load, home, monkeypatch):
+    def no_memory(*_, **__):
+        raise RuntimeError("std::bad_alloc")
+
+    load()
+    monkeypatch.setattr(ort, "InferenceSession", no_memory)
+    with pytest.raises(ModelError, match="bad_alloc"):
+        load()
+    assert list(home.rglob("decoder.onnx"))
+
+
+def test_only_measured_weights_get_the_coarser_scheme():
+    measured, tuned = (recipe_for(name, "int8") for name in ("HuggingFaceTB/SmolVLM-256M-Instruct", "someone/tuned"))
+    mlp, query = (f"model.text_model.layers.3.{name}" for name in ("mlp.up_proj", "self_attn.q_proj"))
+    assert [measured.scheme(names) for names in ((mlp,), (query,), (mlp, query))] == ["w8a8", "blockwise", "blockwise"]
+    assert tuned.scheme((mlp,)) == "blockwise"
+    assert measured.scheme(("model.vision_model.embeddings.patch_embedding",)) == "float"

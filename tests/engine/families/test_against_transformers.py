@@ -9,7 +9,7 @@ import pytest
 
 from beholder_engine import Clip, Library, LoadOptions, Message, picture_from_image
 from beholder_engine.families import describe
-from beholder_engine.families.checkpoint import Checkpoint
+from beholder_engine.nn.checkpoint import Checkpoint
 from tests.reference.cases import FAMILIES, SAVED, conversation, detail, pixels_digest, thinned
 
 FIXTURES = Path(__file__).parents[2] / "reference" / "fixtures"
@@ -33,20 +33,22 @@ def follow(context, expected):
 def tiles_of(name, folder):
     architecture = describe(Checkpoint(folder))
     media = [each for message in messages_of(name) for each in message.media]
-    return architecture.vision, [tile for each in media for tile in architecture.processor.cut(each, detail(name))]
+    return architecture.vision, [
+        tile for each in media for tile in architecture.processor.preprocess(each, detail(name))
+    ]
 
 
 def in_reading_order(tower, tile):
     """Our patches, as (y, x, values)."""
-    patches, grid = tower.prepare(tile)["patches"], tower._patches.grid(tile)
-    return patches[np.argsort(tower._patches.places(*grid) @ (grid[1], 1))].reshape(*grid, -1)
+    patches, grid = tower.prepare(tile)["patches"], tower.patches.grid(tile)
+    return patches[np.argsort(tower.patches.position_ids(*grid) @ (grid[1], 1))].reshape(*grid, -1)
 
 
-def check(name, model, folder):
+def check(name, model, folder, script):
     expected, context = np.load(FIXTURES / f"{name}.npz"), model.context()
     context.load(messages_of(name), "full")
-    placeholder = model._shared.prompter.template.placeholder
-    assert [key if key >= 0 else placeholder for key in context._tape.keys] == expected["prompt"].tolist()
+    placeholder = script.decoder.tokenizer.specials.get("<image>")
+    assert [key if key >= 0 else placeholder for key in script.keys(context)] == expected["prompt"].tolist()
     tower, tiles = tiles_of(name, folder)
     planes = (folded(in_reading_order(tower, tile), len(tile)) for tile in tiles)
     assert [hashlib.sha256(each).hexdigest() for each in planes] == list(expected["pixels"])
@@ -60,11 +62,11 @@ def folded(patches, edge):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_family(load, family):
+def test_family(load, family, script):
     expected, model = np.load(FIXTURES / f"{family}.npz"), load(SAVED / family)
     context = model.context()
     context.load(messages_of(family), detail(family))
-    assert [max(key, -1) for key in context._tape.keys] == expected["prompt"].tolist()
+    assert [max(key, -1) for key in script.keys(context)] == expected["prompt"].tolist()
     if model.capabilities.pictures:
         tower, tiles = tiles_of(family, SAVED / family)
         if family in ("lfm3_vl", "qwen3_vl", "qwen3_5"):  # theirs are (channel, frame, y, x), in our order of patches
@@ -74,7 +76,7 @@ def test_family(load, family):
         else:
             patches = [in_reading_order(tower, tile) for tile in tiles]
         assert pixels_digest(np.concatenate([each.ravel() for each in patches])) == expected["pixels"]
-        features = [model._shared.prompter.features._encoder.encode(tower.prepare(tile), bool) for tile in tiles]
+        features = [script.encoder.encode(tile, bool) for tile in tiles]
         np.testing.assert_allclose(np.concatenate(features), expected["features"], atol=1e-3, rtol=0)
     follow(context, expected)
 
@@ -87,21 +89,21 @@ def test_lfm3_config_as_published_turns_as_transformers_default_does(load, tmp_p
     follow(context, np.load(FIXTURES / "lfm3_vl.npz"))
 
 
-def test_tiny_vision_model(load, tiny_vision):
-    check("tiny-vision", load(tiny_vision), tiny_vision)
+def test_tiny_vision_model(load, tiny_vision, script):
+    check("tiny-vision", load(tiny_vision), tiny_vision, script)
 
 
-def test_tiny_text_model_with_tied_embeddings(load, tiny_text):
-    check("tiny-text", load(tiny_text), tiny_text)
+def test_tiny_text_model_with_tied_embeddings(load, tiny_text, script):
+    check("tiny-text", load(tiny_text), tiny_text, script)
 
 
 @pytest.mark.parametrize(
     "name", ["smolvlm-256m", "smollm2-135m", pytest.param("smolvlm2-500m", marks=pytest.mark.large)]
 )
-def test_real_weights(name, real_models):
+def test_real_weights(name, real_models, script):
     folder = real_models(name)
     library = Library(folder)
     model = library.load(name, LoadOptions(precision="fp32"))
-    expected = check(name, model, folder / name / "checkpoint")
+    expected = check(name, model, folder / name / "checkpoint", script)
     assert len(expected["prompt"]) == 876 or not model.capabilities.pictures
     assert model.capabilities == library.find(name).capabilities

@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 
 from beholder_engine import Clip, InputError, ModelError
 from beholder_engine.families import describe
-from beholder_engine.families.checkpoint import Checkpoint
+from beholder_engine.nn.checkpoint import Checkpoint
 from tests.support.talk import ask, picture, user
 
 

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 
 from beholder_engine import Clip, InputError, JsonSchema, ModelError, Picture, YesNo
 from beholder_engine.families import describe
-from beholder_engine.families.checkpoint import Checkpoint
+from beholder_engine.nn.checkpoint import Checkpoint
 from tests.reference.cases import FAMILIES, SAVED
 from tests.support.published import CONFIGS, VALUES, write_settings
 from tests.support.talk import ask, picture, user
@@ -80,11 +80,16 @@ def test_every_detail_fits_the_tower_and_the_usual_context(published, width, hei
     shown += [Clip("", (width, height), seconds, "", None)] * published.capabilities.video
     for media in shown:
         layouts = [published.processor.layout(media, detail) for detail in ("low", "auto", "full")]
-        low, auto, full = (sum(layout.rows) for layout in layouts)
+        low, auto, full = (sum(layout.tile_tokens) for layout in layouts)
         assert 0 < low <= auto <= full < 6000
         for layout in layouts:
-            assert layout.text.count(published.processor.placeholder) == len(layout.rows)
-            assert published.vision.rows[0] <= min(layout.rows) <= max(layout.rows) <= published.vision.rows[1]
+            assert layout.text.count(published.processor.placeholder) == len(layout.tile_tokens)
+            assert (
+                published.vision.token_range[0]
+                <= min(layout.tile_tokens)
+                <= max(layout.tile_tokens)
+                <= published.vision.token_range[1]
+            )
 
 
 def test_guides_follow_a_tokenizer_of_gemmas_kind(load, tmp_path):

@@ -1,3 +1,5 @@
+import json
+import shutil
 import threading
 
 import numpy as np
@@ -12,9 +14,9 @@ OPTIONS = ["cat", "dog", "bird"]
 
 def test_choice_is_the_softmax_of_margins_on_a_shared_prefix(model):
     guide, margins, asked = Choice(OPTIONS), [], "Which animal is it, would you say?"
-    for question in guide._questions(asked, True):
+    for option in OPTIONS:
         context = model.context()
-        context.load([user(picture(1), question)])
+        context.load([user(picture(1), f"{asked}\nIs the answer {option}? Answer Yes or No.")])
         margins.append(np.subtract(*context.logits()[[*model.encode(" Yes"), *model.encode(" No")]]))
     answer = ask(model.context(), [user(picture(1), asked)], guide)
     expected = np.exp(margins) / np.exp(margins).sum()
@@ -48,3 +50,16 @@ def test_real_model_decides(real):
     chosen = ask(context, [user(shown, "What colour is the circle?")], Choice(["blue", "red", "green"]))
     assert (chosen.text, chosen.tiles_encoded) == ("red", 0)
     assert ask(context, [user(shown, "Which animal is this?")], Choice(["horse", "elephant"])).text == "None of these"
+
+
+def test_a_tokenizer_that_splits_off_the_space_still_tells_yes_from_no(load, tiny_vision, tmp_path, script):
+    path = shutil.copytree(tiny_vision, tmp_path / "copy") / "tokenizer.json"
+    tokenizer = json.loads(path.read_bytes())
+    tokenizer["model"]["merges"] = [each for each in tokenizer["model"]["merges"] if each not in ("Ġ Yes", "Ġ No")]
+    path.write_text(json.dumps(tokenizer))
+    model = load(path.parent)
+    assert model.encode(" Yes")[0] == model.encode(" No")[0]
+    script.steer = lambda state, logits: logits + 50 * (np.arange(len(logits)) == model.encode("No")[0])
+    context = model.context()
+    assert ask(context, [user("Is it?")], YesNo()).result.probabilities["no"] > 0.99
+    assert script.text(context).endswith("Assistant: ")

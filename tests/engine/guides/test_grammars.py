@@ -7,9 +7,8 @@ import jsonschema
 import numpy as np
 import pytest
 
-from beholder_engine import InputError, JsonSchema, Pattern, picture_from_image
-from beholder_engine.context.context import Context
-from beholder_engine.guides.confidence import Chosen, confidence_by_value
+from beholder_engine import Choice, InputError, JsonSchema, Pattern, YesNo, picture_from_image
+from beholder_engine.guides.confidence import TokenSpan, confidence_by_value
 from tests.support.drawings import disc
 from tests.support.talk import ask, picture, user
 
@@ -42,10 +41,10 @@ def test_a_model_that_babbles_still_ends_valid_within_its_budget(model, schema):
     assert max(answer.completion_tokens for answer in answers) <= 150
 
 
-def test_a_model_that_favours_whitespace_finishes_and_is_marked_cut_short(model, monkeypatch):
+def test_a_model_that_favours_whitespace_finishes_and_is_marked_cut_short(model, script):
     blanks = np.zeros(model.vocabulary_size, np.float32)
     blanks[[*model.encode(" "), *model.encode("\n")]] = 50
-    monkeypatch.setattr(Context, "logits", lambda self: blanks.copy())
+    script.steer = lambda state, logits: blanks
     answer = ask(model.context(), [user("Go")], JsonSchema(record(a=COUNT, b=TEXT, c=TEXT)), max_tokens=60)
     assert answer.result.valid and answer.result.cut_short and answer.completion_tokens <= 60
     assert answer.result.confidence["/c"] == 0
@@ -56,21 +55,19 @@ def test_budget_too_small_for_any_answer_is_never_called_valid(model):
     assert (result.valid, result.value, result.cut_short) == (False, None, True)
 
 
-def test_forced_tokens_go_through_in_one_batch(model, monkeypatch):
-    context, calls = model.context(), []
-    run = context._tape.state.run
-    monkeypatch.setattr(context._tape.state, "run", lambda rows, *rest: calls.append(len(rows)) or run(rows, *rest))
+def test_forced_tokens_go_through_in_one_batch(model, script):
+    context, calls = model.context(), script.forwards
     flag = {"type": "boolean"}
     answer = ask(context, [user("Go")], JsonSchema(record(a_long_name=flag, another_long_name=flag)), max_tokens=99)
     assert answer.completion_tokens > 35 and len(calls) <= 4 and calls[-1] > 15
 
 
-def test_descriptions_reach_the_prompt_and_the_picture_is_reused(model):
+def test_descriptions_reach_the_prompt_and_the_picture_is_reused(model, script):
     context = model.context()
     ask(context, [user(picture(1), "What?")])
     schema = record(shades={"type": "array", "items": record(shade=TEXT | {"description": "hex colour"})})
     answer = ask(context, [user(picture(1), "What?")], JsonSchema(schema))
-    assert "shades.shade: hex colour" in model.decode([key for key in context._tape.keys if key >= 0])
+    assert "shades.shade: hex colour" in model.decode([key for key in script.keys(context) if key >= 0])
     assert answer.tiles_encoded == 0 and answer.reused_tokens > 20
 
 
@@ -112,7 +109,7 @@ def test_bad_pattern(regex):
 
 def test_confidence_is_of_each_values_own_tokens():
     text = b'{"a/b": "x,\\"y", "l": [1, {"k": []}]}'
-    choices = [Chosen(9, 11, 0.5), Chosen(11, 15, 0.5), Chosen(23, 24, 0.9)]
+    choices = [TokenSpan(9, 11, 0.5), TokenSpan(11, 15, 0.5), TokenSpan(23, 24, 0.9)]
     assert confidence_by_value(text, choices) == {"/a~1b": 0.25, "/l/0": 0.9, "/l/1/k": 1}
 
 
@@ -138,12 +135,47 @@ def test_real_model_fills_in_fields(real):
     assert 0.4 < result.confidence["/colour"] <= 1
 
 
-def test_any_of_a_models_stop_tokens_ends_a_guided_answer(load, tiny_text, tmp_path, monkeypatch):
+def test_any_of_a_models_stop_tokens_ends_a_guided_answer(load, tiny_text, tmp_path, script):
     """Gemma ends its turns with a token that is not its tokenizer's end of sequence."""
     folder, turn_end = shutil.copytree(tiny_text, tmp_path / "copy"), 280
     (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": [turn_end]}))
     model = load(folder)
     wishes = np.zeros(model.vocabulary_size, np.float32)
     wishes[[turn_end, ord("7")]] = 9, 5
-    monkeypatch.setattr(Context, "logits", lambda self: wishes.copy())
+    script.steer = lambda state, logits: wishes
     assert model.end_token != turn_end and ask(model.context(), [user("How many?")], Pattern(r"\d+")).text == "7"
+
+
+@pytest.mark.parametrize("guide", [JsonSchema(record(a=TEXT)), Pattern("a"), YesNo(), Choice(["a", "b"])])
+def test_a_guide_keeps_words_and_pictures_in_their_order(model, script, guide):
+    context = model.context()
+    ask(context, [user("Before:", picture(1), "After:", picture(2))], guide, detail="low")
+    assert re.search("Before:<fake.*After:<fake[^A]*image>(Answer|Is the)", script.text(context))
+
+
+ITEM = record(name={"const": "tea"})
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        record(item={"$ref": "#/$defs/Item"}) | {"$defs": {"Item": ITEM}},
+        record(item={"allOf": [{"$ref": "#/definitions/Item"}], "title": "x"}) | {"definitions": {"Item": ITEM}},
+        record(item={"anyOf": [{"$ref": "#/$defs/Item"}, {"type": "null"}]}) | {"$defs": {"Item": ITEM}},
+        record(item={"oneOf": [ITEM, {"type": "null"}]}),
+    ],
+)
+def test_a_nested_object_takes_no_field_that_it_does_not_name(model, script, schema):
+    def wants_more_fields(state, logits):
+        logits[[ord(","), *model.encode(" "), ord("{")]] += 1e4
+        return logits
+
+    script.steer = wants_more_fields
+    result = ask(model.context(), [user("Go")], JsonSchema(schema), max_tokens=90).result
+    assert result.value == {"item": {"name": "tea"}} and not result.cut_short
+
+
+def test_parts_that_are_intersected_keep_each_others_fields(model):
+    both = {"allOf": [{"$ref": "#/$defs/Item"}, record(n={"const": 1})]}
+    schema = record(alone={"$ref": "#/$defs/Item"}, both=both) | {"$defs": {"Item": ITEM}}
+    assert ask(model.context(), [user("Go")], JsonSchema(schema), max_tokens=120).result.value["both"]["n"] == 1

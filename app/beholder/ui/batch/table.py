@@ -10,24 +10,25 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QIcon, QImage, QPixmap, QPixmapCache
 
 from beholder.batch.export import columns
-from beholder.batch.sheet import Row
-from beholder.tables import shown
-from beholder.ui.batch.run import BatchRun
+from beholder.batch.store import Row
+from beholder.formatting.tables import format_value
+from beholder.ui.controllers.batch import BatchController
+from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.guides.results import DOUBTFUL
-from beholder.ui.lanes import Lane
-from beholder.ui.theme import colour
+from beholder.ui.widgets.theme import colour
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 
 
-class Answers(QAbstractTableModel):
+class BatchTableModel(QAbstractTableModel):
     """The columns are the file, each field, the confidence and a note."""
 
-    def __init__(self, run: BatchRun, previews: Lane) -> None:
+    def __init__(self, run: BatchController, previews: TaskQueue) -> None:
         super().__init__()
-        self._run, self._previews = run, previews
+        self._run = run
+        self._previews = previews
         self.rows: list[Row] = []
         self.fields: list[str] = []
         self._places: dict[str, int] = {}
@@ -46,15 +47,16 @@ class Answers(QAbstractTableModel):
         return ["File", *self.fields, "Confidence", "Note"][section] if titled else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        row, field = self.rows[index.row()], self._field(index.column())
+        row = self.rows[index.row()]
+        field = self._field(index.column())
         value = self._value(row, index.column())
         is_confidence = index.column() == len(self.fields) + 1
         if role == Role.DisplayRole:
-            return f"{value:.0%}" if is_confidence and value is not None else shown(value)
+            return f"{value:.0%}" if is_confidence and value is not None else format_value(value)
         if role == Role.EditRole:
             return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         if role == Role.ToolTipRole and value and not is_confidence:
-            return f"<qt>{html.escape(shown(value))}</qt>"
+            return f"<qt>{html.escape(format_value(value))}</qt>"
         if role == Role.DecorationRole and index.column() == 0 and row.status == "done":
             return self._thumbnail(row.file)
         if role == Role.ForegroundRole:
@@ -69,20 +71,21 @@ class Answers(QAbstractTableModel):
         return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if editable else Qt.ItemFlag.NoItemFlags)
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
-        row, field = self.rows[index.row()], self._field(index.column())
+        row = self.rows[index.row()]
+        field = self._field(index.column())
         if field is None or value == self.data(index, Role.EditRole):
             return False
         try:  # a number stays a number
             typed = value if isinstance(row.cells.get(field, ""), str) else json.loads(value)
         except ValueError:
             typed = value
-        self._run.store(replace(row, cells=row.cells | {field: typed}, confidence=row.confidence | {field: 1.0}))
+        self._run.save_row(replace(row, cells=row.cells | {field: typed}, confidence=row.confidence | {field: 1.0}))
         return True
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         def key(row: Row) -> tuple[float, str]:
             value = self._value(row, column)
-            return (value, "") if isinstance(value, int | float) else (0, shown(value).casefold())
+            return (value, "") if isinstance(value, int | float) else (0, format_value(value).casefold())
 
         if column >= 0:
             filled = [row for row in self.rows if self._value(row, column) is not None]
@@ -97,8 +100,9 @@ class Answers(QAbstractTableModel):
 
     def _reset(self, rows: list[Row]) -> None:
         self.beginResetModel()
-        self.rows, self._places = rows, {row.file: place for place, row in enumerate(rows)}
-        self.fields = columns(self._run.sheet.task, rows) if self._run.sheet else []
+        self.rows = rows
+        self._places = {row.file: place for place, row in enumerate(rows)}
+        self.fields = columns(self._run.store.job, rows) if self._run.store else []
         self.endResetModel()
 
     def _update(self, row: Row) -> None:
@@ -114,16 +118,18 @@ class Answers(QAbstractTableModel):
             self.dataChanged.emit(self.index(place, 0), self.index(place, self.columnCount() - 1))
 
     def _cache_key(self, file: str) -> str:
-        return f"{self._run.sheet and self._run.sheet.path.name} {file}"
+        return f"{self._run.store and self._run.store.path.name} {file}"
 
     def _thumbnail(self, file: str) -> QIcon | None:
         """Only those in view are read, and Qt's cache holds a bounded number."""
-        key, pixmap, sheet = self._cache_key(file), QPixmap(), self._run.sheet
+        key = self._cache_key(file)
+        pixmap = QPixmap()
+        store = self._run.store
         if QPixmapCache.find(key, pixmap):
             return QIcon(pixmap)
-        if sheet and key not in self._loading:
+        if store and key not in self._loading:
             self._loading.add(key)
-            read = partial(sheet.thumbnail, file)
+            read = partial(store.thumbnail, file)
             self._previews.run(lambda: _squared(read()), partial(self._on_thumbnail, key, file), lambda _: None)
         return None
 

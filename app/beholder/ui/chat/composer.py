@@ -4,19 +4,22 @@ from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
-from beholder.ui.chat.chat import Chat
-from beholder.ui.chat.intake import Intake, holds_pictures
-from beholder.ui.chat.thumbnails import Strip
-from beholder.ui.controls import Button, ElidedLabel, IconButton, column, explain, frame, label, row
+from beholder.ui.chat.attachment_sources import AttachmentSources, holds_pictures
+from beholder.ui.chat.thumbnails import AttachmentStrip
+from beholder.ui.controllers.attachments import AttachmentImporter
+from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.guides.bar import GuideBar
-from beholder.ui.models.keeper import ModelKeeper
-from beholder.ui.settings.panel import DETAIL_NAMES, choice_box
-from beholder.ui.settings.preferences import Preferences
+from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, frame, label, row, set_tooltip
+from beholder.ui.widgets.setting_box import DETAIL_NAMES, choice_box
 
-_MOST_LINES = 8
+_MAX_LINES = 8
 
 
 class MessageEdit(QPlainTextEdit):
+    """A text box that grows with its text, sends on Enter and hands pasted pictures on."""
+
     submitted = Signal()
     pictures_given = Signal(object)
 
@@ -47,34 +50,48 @@ class MessageEdit(QPlainTextEdit):
 
     def _fit(self) -> None:
         self.ensurePolished()
-        lines = min(_MOST_LINES, max(1, round(self.document().size().height())))
+        lines = min(_MAX_LINES, max(1, round(self.document().size().height())))
         self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 14)
 
 
 class Composer(QFrame):
+    """Shows and edits the open conversation's draft."""
+
     def __init__(
-        self, chat: Chat, intake: Intake, keeper: ModelKeeper, preferences: Preferences, strip: Strip, guides: GuideBar
+        self,
+        chat: ChatController,
+        *,
+        importer: AttachmentImporter,
+        sources: AttachmentSources,
+        models: ModelController,
+        preferences: Preferences,
+        strip: AttachmentStrip,
+        guides: GuideBar,
     ) -> None:
         super().__init__()
         self.setObjectName("composer")
-        self._chat, self._intake, self._keeper = chat, intake, keeper
+        self._chat = chat
+        self._importer = importer
+        self._models = models
         self._send_when_loaded = False
-        self.strip, self.guides, self.edit = strip, guides, MessageEdit()
-        self.attach = IconButton("picture", "Add pictures", intake.pick)
-        self.capture = IconButton("capture", "Capture the screen", intake.capture)
+        self.strip = strip
+        self.guides = guides
+        self.edit = MessageEdit()
+        self.attach = IconButton("picture", "Add pictures", sources.pick)
+        self.capture = IconButton("capture", "Capture the screen", sources.capture)
         self.detail = choice_box(preferences, "detail", "Detail", DETAIL_NAMES)
         self.detail.setProperty("role", "quiet")
         self.think = Button("Think", role="chip")
         self.think.setCheckable(True)
-        self.think.setChecked(preferences.now.thinking)
+        self.think.setChecked(preferences.current.thinking)
         self.think.toggled.connect(lambda on: preferences.change(thinking=on))
-        explain(self.think, "Let the model reason before it answers. This is slower, and better on hard questions.")
+        set_tooltip(self.think, "Let the model reason before it answers. This is slower, and better on hard questions.")
         self.view = ElidedLabel("small")
-        explain(
+        set_tooltip(
             self.view, "What the model sees. For small print, raise the detail, or click the picture and drag a region."
         )
         self.send = IconButton(
-            "send", "Send", lambda: chat.answerer.stop() if chat.answerer.reply else self._submit(), "primary"
+            "send", "Send", lambda: chat.generation.stop() if chat.generation.reply else self._submit(), "primary"
         )
         self.send.setFixedSize(32, 32)
         self._editing = frame(
@@ -89,27 +106,28 @@ class Composer(QFrame):
 
         self.edit.textChanged.connect(lambda: chat.change_draft(text=self.edit.toPlainText()))
         self.edit.submitted.connect(self._submit)
-        self.edit.pictures_given.connect(intake.add_data)
+        self.edit.pictures_given.connect(sources.add_data)
         guides.source.returnPressed.connect(self._submit)
         guides.changed.connect(lambda: chat.change_draft(guide=guides.spec))
         strip.rearranged.connect(lambda attachments: chat.change_draft(attachments=attachments))
-        chat.answerer.view_changed.connect(self.view.setText)
-        intake.refused.connect(self._hold_back)
-        for signal in (chat.draft_changed, chat.changed, intake.changed, keeper.changed):
-            signal.connect(self._show)
-        self._show()
+        chat.generation.view_changed.connect(self.view.setText)
+        importer.refused.connect(self._hold_back)
+        for signal in (chat.draft_changed, chat.changed, importer.changed, models.changed):
+            signal.connect(self._refresh)
+        self._refresh()
 
     def _submit(self) -> None:
         """Pictures that are still being opened belong to this message, so it waits for them."""
-        self._send_when_loaded = self._intake.waiting > 0
+        self._send_when_loaded = self._importer.waiting > 0
         if not self._send_when_loaded:
             self._chat.send()
 
     def _hold_back(self) -> None:
         self._send_when_loaded = False  # a question about a picture that failed to open should not go without it
 
-    def _show(self) -> None:
-        chat, draft = self._chat, self._chat.draft
+    def _refresh(self) -> None:
+        chat = self._chat
+        draft = self._chat.draft
         if self.edit.toPlainText() != draft.text:
             self.edit.setPlainText(draft.text)
             self.edit.moveCursor(QTextCursor.MoveOperation.End)
@@ -118,12 +136,12 @@ class Composer(QFrame):
         if draft.editing and self._editing.isHidden():
             self.edit.setFocus()
         self._editing.setVisible(draft.editing is not None)
-        self.strip.show_attachments(draft.attachments, self._intake.waiting)
-        blind = self._keeper.why_not("pictures")
+        self.strip.show_attachments(draft.attachments, self._importer.waiting)
+        blind = self._models.unavailable_reason("pictures")
         for control in (self.attach, self.capture, self.detail):
             control.setEnabled(not blind)
-            explain(control, blind or control.accessibleName())
-        self.think.setVisible(not self._keeper.why_not("thinking"))
+            set_tooltip(control, blind or control.accessibleName())
+        self.think.setVisible(not self._models.unavailable_reason("thinking"))
         hint = (
             "Ask about this"
             if draft.attachments
@@ -133,10 +151,10 @@ class Composer(QFrame):
         )
         self.edit.setPlaceholderText(f"{hint}…")
         self.edit.viewport().update()
-        stopping = chat.answerer.reply is not None
-        self.send.become(*(("stop", "Stop") if stopping else ("send", "Send")))
-        self.send.setEnabled(stopping or (self._keeper.active is not None and not draft.is_empty))
-        if not self._keeper.active:
-            explain(self.send, blind)
+        stopping = chat.generation.reply is not None
+        self.send.set_icon(*(("stop", "Stop") if stopping else ("send", "Send")))
+        self.send.setEnabled(stopping or (self._models.active is not None and not draft.is_empty))
+        if not self._models.active:
+            set_tooltip(self.send, blind)
         if self._send_when_loaded:
             self._submit()

@@ -7,17 +7,17 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from beholder.history.records import Entry
-from beholder.tables import value_as_csv
-from beholder.ui.chat.chat import Chat
-from beholder.ui.chat.prose import Prose
+from beholder.formatting.tables import value_as_csv
+from beholder.formatting.text import describe_dropped
+from beholder.history.records import StoredMessage
 from beholder.ui.chat.thought import ThoughtView
-from beholder.ui.chat.thumbnails import Previews
-from beholder.ui.controls import Button, ElidedLabel, IconButton, column, frame, label, row
+from beholder.ui.chat.thumbnails import ThumbnailLoader
+from beholder.ui.controllers.chat import ChatController
 from beholder.ui.guides.bar import KINDS
-from beholder.ui.guides.results import Bars, decision_html, structured_html
-from beholder.ui.theme import is_dark
-from beholder.wording import describe_dropped
+from beholder.ui.guides.results import ProbabilityBars, decision_html, structured_html
+from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, frame, label, row
+from beholder.ui.widgets.rich_text import RichTextView
+from beholder.ui.widgets.theme import is_dark
 
 _REPAINT_MS = 60
 _RESTYLED_WHILE_STREAMING = 4000  # characters; past this, text is appended plain and styled once at the end
@@ -26,14 +26,15 @@ _ENDINGS = {"cancelled": "Stopped", "length": "Cut short", "context_full": "Cut 
 
 
 class MessageView(QWidget):
-    def __init__(self, entry: Entry, chat: Chat) -> None:
+    """What a question and an answer share: stepping through versions, and Copy."""
+
+    def __init__(self, entry: StoredMessage, chat: ChatController) -> None:
         super().__init__()
-        self.entry, self._chat = entry, chat
+        self.entry = entry
+        self._chat = chat
         self._place = label(role="small")
-        back, on = (
-            IconButton("previous", "Previous version", lambda: chat.step(entry, -1)),
-            IconButton("next", "Next version", lambda: chat.step(entry, 1)),
-        )
+        back = IconButton("previous", "Previous version", lambda: chat.step(entry, -1))
+        on = IconButton("next", "Next version", lambda: chat.step(entry, 1))
         self._versions = frame(row(back, self._place, on, spacing=0))
         self._copy = IconButton("copy", "Copy", lambda: _copy(entry.text))
 
@@ -44,7 +45,9 @@ class MessageView(QWidget):
 
 
 class QuestionView(MessageView):
-    def __init__(self, entry: Entry, chat: Chat, previews: Previews) -> None:
+    """A user's message: its thumbnails and its text."""
+
+    def __init__(self, entry: StoredMessage, chat: ChatController, previews: ThumbnailLoader) -> None:
         super().__init__(entry, chat)
         pictures = QGridLayout()
         pictures.setSpacing(6)
@@ -53,7 +56,7 @@ class QuestionView(MessageView):
             pictures.addWidget(
                 previews.thumbnail(each, size if len(entry.attachments) == 1 else QSize(108, 108)), *divmod(index, 4)
             )
-        self.text = Prose("Your message")
+        self.text = RichTextView("Your message")
         self.text.setPlainText(entry.text)
         self.text.ensurePolished()
         lines = entry.text[:2000].splitlines() or [""]
@@ -72,30 +75,36 @@ class QuestionView(MessageView):
 
 
 class AnswerView(MessageView):
-    def __init__(self, entry: Entry, chat: Chat) -> None:
+    """A model's message, as it streams and once it has ended."""
+
+    def __init__(self, entry: StoredMessage, chat: ChatController) -> None:
         super().__init__(entry, chat)
-        self.text, self.facts = Prose("Answer"), ElidedLabel("small")
-        self.warning, self._status = label(role="problem", wrap=True), label(role="muted")
+        self.text = RichTextView("Answer")
+        self.facts = ElidedLabel("small")
+        self.warning = label(role="problem", wrap=True)
+        self._status = label(role="muted")
         self.thought = ThoughtView()
         self._again = IconButton("again", "Regenerate", lambda: chat.regenerate(entry))
-        self._extras, self._copies = column(), row(spacing=0)
+        self._extras = column()
+        self._copies = row(spacing=0)
         self._footer = frame(row(self._versions, self._copy, self._again, self._copies, self.facts, spacing=2))
         self.facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(
             column(self.thought, self._status, self.text, self._extras, self.warning, self._footer, spacing=2)
         )
-        self._painted, self._finished = 0, False
+        self._painted = 0
+        self._finished = False
         self._timer = QTimer(self, singleShot=True, interval=_REPAINT_MS)
         self._timer.timeout.connect(self._paint_stream)
 
-    def grew(self) -> None:
+    def entry_updated(self) -> None:
         if not self._timer.isActive():
             self._timer.start()
 
     def refresh(self) -> None:
         super().refresh()
         self._again.setEnabled(not self._chat.busy)
-        reply = self._chat.answerer.reply
+        reply = self._chat.generation.reply
         if reply and reply.entry is self.entry:
             self._footer.hide()
             self.warning.hide()
@@ -104,7 +113,8 @@ class AnswerView(MessageView):
             self._finish()
 
     def _paint_stream(self) -> None:
-        reply, text = self._chat.answerer.reply, self.entry.text
+        reply = self._chat.generation.reply
+        text = self.entry.text
         self._status.setText(reply.status if reply else "")
         self._status.setVisible(not text)
         self.thought.show_thought(self.entry.facts.get("thought", ""))
@@ -119,12 +129,13 @@ class AnswerView(MessageView):
         self._finished = True
         self._timer.stop()
         self._status.hide()
-        text, facts = self.entry.text, self.entry.facts
+        text = self.entry.text
+        facts = self.entry.facts
         self.thought.show_thought(facts.get("thought", ""))
         result = facts.get("result") or {}
         if "probabilities" in result:
             self.text.show_html(lambda: decision_html(result))
-            self._extras.addWidget(Bars(result["probabilities"]))
+            self._extras.addWidget(ProbabilityBars(result["probabilities"]))
         elif result.get("valid") and self.entry.guide.kind == "fields":
             value = result["value"]
             self.text.show_html(lambda: structured_html(value, result["confidence"]))
@@ -142,7 +153,7 @@ class AnswerView(MessageView):
         self._footer.show()
 
     def _html(self, text: str) -> str:
-        from beholder.markup import plain_html, to_html  # kept out of the launch
+        from beholder.formatting.markup import plain_html, to_html  # kept out of the launch
 
         return to_html(text, dark=is_dark()) if self.entry.guide.kind == "free" else plain_html(text)
 

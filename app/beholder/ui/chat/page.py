@@ -7,38 +7,54 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QStackedWidget, QWidget
 
 from beholder.history.records import Attachment
-from beholder.ui.chat.archive import Archive
-from beholder.ui.chat.chat import Chat
+from beholder.ui.chat.attachment_sources import AttachmentSources
 from beholder.ui.chat.composer import Composer
-from beholder.ui.chat.intake import Intake
-from beholder.ui.chat.thumbnails import Previews, Strip
-from beholder.ui.chat.transcript import Transcript
+from beholder.ui.chat.thumbnails import AttachmentStrip, ThumbnailLoader
+from beholder.ui.chat.transcript import TranscriptView
 from beholder.ui.chat.viewer import Viewer
 from beholder.ui.chat.welcome import Welcome
-from beholder.ui.controls import centred, column
+from beholder.ui.controllers.attachments import AttachmentImporter
+from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.history import HistoryService
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.guides.bar import GuideBar
-from beholder.ui.lanes import Lanes
-from beholder.ui.models.keeper import ModelKeeper
-from beholder.ui.settings.preferences import Preferences
-from beholder_engine.files import write_atomically
+from beholder.ui.widgets.controls import centred, column
+from beholder_engine import write_atomically
 
 
 class ChatPage(QWidget):
+    """The transcript, or the welcome screen, above the composer."""
+
     def __init__(
         self,
-        chat: Chat,
-        archive: Archive,
-        keeper: ModelKeeper,
+        chat: ChatController,
+        *,
+        history: HistoryService,
+        models: ModelController,
         preferences: Preferences,
-        lanes: Lanes,
+        tasks: TaskManager,
         manage: Callable[[], object],
     ) -> None:
         super().__init__()
-        self._chat, self._attachments, self._lanes = chat, archive.attachments, lanes
-        previews = Previews(archive.attachments, lanes.previews, self.view)
-        self.intake = Intake(self, chat, archive.attachments, lanes.files)
-        self.welcome, self.transcript = Welcome(keeper, self.intake.pick, manage), Transcript(chat, previews)
-        self.composer = Composer(chat, self.intake, keeper, preferences, Strip(previews), GuideBar(keeper, lanes.disk))
+        self._chat = chat
+        self._attachments = history.attachments
+        self._tasks = tasks
+        previews = ThumbnailLoader(history.attachments, tasks.previews, self.view)
+        self.importer = AttachmentImporter(chat, history.attachments, tasks.files)
+        self.sources = AttachmentSources(self, self.importer)
+        self.welcome = Welcome(models, self.sources.pick, manage)
+        self.transcript = TranscriptView(chat, previews)
+        self.composer = Composer(
+            chat,
+            importer=self.importer,
+            sources=self.sources,
+            models=models,
+            preferences=preferences,
+            strip=AttachmentStrip(previews),
+            guides=GuideBar(models, tasks.disk),
+        )
         stack = QStackedWidget()
         stack.addWidget(self.welcome)
         stack.addWidget(self.transcript)
@@ -55,15 +71,13 @@ class ChatPage(QWidget):
             self._chat.change_draft(attachments=swapped if attachment in attached else (*attached, region))
             self.composer.edit.setFocus()
 
-        viewer = Viewer(self.window(), attachment, self._attachments, self._lanes.previews)
+        viewer = Viewer(self.window(), attachment, self._attachments, self._tasks.previews)
         viewer.region_chosen.connect(chosen)
         viewer.open()
 
     def edit_system_prompt(self) -> None:
-        question, now = (
-            "Instructions that the model reads before this conversation:",
-            self._chat.conversation.system_prompt,
-        )
+        question = "Instructions that the model reads before this conversation:"
+        now = self._chat.conversation.system_prompt
         text, given = QInputDialog.getMultiLineText(self, "System prompt", question, now)
         if given:
             self._chat.set_system_prompt(text)
@@ -80,4 +94,4 @@ class ChatPage(QWidget):
             return Path(file)
 
         if file := QFileDialog.getSaveFileName(self, "Export", str(Path.home() / f"{name}.{suffix}"), f"*.{suffix}")[0]:
-            self._lanes.files.run(write, done)
+            self._tasks.files.run(write, done)

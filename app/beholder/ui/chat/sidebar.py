@@ -8,15 +8,17 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QListView
 
 from beholder.history.records import Summary
-from beholder.ui.chat.archive import Archive
-from beholder.ui.chat.chat import Chat
-from beholder.ui.controls import Button, column, label, line_edit, named
+from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.history import HistoryService
+from beholder.ui.widgets.controls import Button, column, label, line_edit, with_accessible_name
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 
 
-class _Titles(QAbstractListModel):
+class ConversationListModel(QAbstractListModel):
+    """The item model of conversation titles."""
+
     def __init__(self, rename: Callable[[str, str], object]) -> None:
         super().__init__()
         self.summaries: list[Summary] = []
@@ -42,19 +44,24 @@ class _Titles(QAbstractListModel):
 
 
 class Sidebar(QFrame):
+    """The search box, the conversations, and the buttons that open other pages."""
+
     opened = Signal()
     deleting = Signal(object)
 
-    def __init__(self, archive: Archive, chat: Chat, new: Callable[[], object], footer: list[Button]) -> None:
+    def __init__(
+        self, history: HistoryService, chat: ChatController, new: Callable[[], object], footer: list[Button]
+    ) -> None:
         super().__init__()
         self.setObjectName("sidebar")
-        self._chat, self._titles = chat, _Titles(archive.rename)
+        self._chat = chat
+        self._list_model = ConversationListModel(history.rename)
         self.search = line_edit("Search conversations", "Search")
-        self.search.textChanged.connect(archive.refresh)
+        self.search.textChanged.connect(history.refresh)
         self._empty = label(role="small", wrap=True)
         self._empty.setContentsMargins(9, 6, 9, 0)
-        self.list = named(QListView(uniformItemSizes=True), "Conversations")
-        self.list.setModel(self._titles)
+        self.list = with_accessible_name(QListView(uniformItemSizes=True), "Conversations")
+        self.list.setModel(self._list_model)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setEditTriggers(
             QAbstractItemView.EditTrigger.DoubleClicked | QAbstractItemView.EditTrigger.EditKeyPressed
@@ -72,12 +79,12 @@ class Sidebar(QFrame):
         )
         self.setFixedWidth(252)
         self._marking = False
-        archive.listed.connect(self._fill)
+        history.listed.connect(self._fill)
         chat.changed.connect(self._mark)
 
     @property
     def summaries(self) -> list[Summary]:
-        return self._titles.summaries
+        return self._list_model.summaries
 
     def rename(self) -> None:
         if self.list.selectedIndexes():
@@ -88,9 +95,10 @@ class Sidebar(QFrame):
             self.deleting.emit(self.summaries[index.row()])
 
     def _fill(self, summaries: list[Summary]) -> None:
-        self._titles.beginResetModel()
-        self._titles.summaries, self._titles.searching = summaries, any(each.excerpt for each in summaries)
-        self._titles.endResetModel()
+        self._list_model.beginResetModel()
+        self._list_model.summaries = summaries
+        self._list_model.searching = any(each.excerpt for each in summaries)
+        self._list_model.endResetModel()
         self._empty.setText("Nothing matches." if self.search.text() else "Your conversations will be listed here.")
         self._empty.setVisible(not summaries)
         self._mark()
@@ -98,7 +106,7 @@ class Sidebar(QFrame):
     def _mark(self) -> None:
         place = next((n for n, each in enumerate(self.summaries) if each.id == self._chat.conversation.id), -1)
         self._marking = True
-        self.list.setCurrentIndex(self._titles.index(place))
+        self.list.setCurrentIndex(self._list_model.index(place))
         self._marking = False
 
     def _open(self) -> None:

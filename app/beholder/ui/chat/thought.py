@@ -2,15 +2,20 @@
 
 from PySide6.QtWidgets import QWidget
 
-from beholder.ui.chat.prose import Prose
-from beholder.ui.controls import Button, column, frame, row
+from beholder.ui.widgets.controls import Button, column, frame, row
+from beholder.ui.widgets.rich_text import RichTextView
 
 
 class ThoughtView(QWidget):
+    """A collapsible block of reasoning text."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.text, self.toggle = Prose("Thought"), Button("Show thinking", role="chip")
-        self._box, self._thought, self._painted = frame(column(self.text, margins=(12, 2, 0, 2)), "thought"), "", 0
+        self.text = RichTextView("Thought")
+        self.toggle = Button("Show thinking", role="chip")
+        self._box = frame(column(self.text, margins=(12, 2, 0, 2)), "thought")
+        self._thought = ""
+        self._painted = 0
         self.toggle.setCheckable(True)
         self.toggle.toggled.connect(self._paint)
         self.setLayout(column(row(self.toggle, None), self._box, spacing=4, margins=(0, 0, 0, 4)))

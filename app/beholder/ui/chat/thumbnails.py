@@ -10,28 +10,32 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from beholder.history.attachments import Attachments
 from beholder.history.records import Attachment
-from beholder.ui.controls import IconButton, clear, explain, frame, label, row
-from beholder.ui.lanes import Lane
-from beholder.ui.theme import colour
+from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.widgets.controls import IconButton, clear, frame, label, row, set_tooltip
+from beholder.ui.widgets.theme import colour
 
 _STRIP_EDGE = 72
 
 
-class Previews:
+class ThumbnailLoader:
     """Makes thumbnails whose pixels arrive later, and opens the viewer when one is clicked."""
 
-    def __init__(self, attachments: Attachments, lane: Lane, view: Callable[[Attachment], object]) -> None:
-        self._attachments, self._lane, self._view = attachments, lane, view
+    def __init__(self, attachments: Attachments, queue: TaskQueue, view: Callable[[Attachment], object]) -> None:
+        self._attachments = attachments
+        self._queue = queue
+        self._view = view
 
     def thumbnail(self, attachment: Attachment, size: QSize) -> "Thumbnail":
         made = Thumbnail(attachment, size)
         made.clicked.connect(lambda: self._view(attachment))
-        job = self._lane.run(lambda: QImage.fromData(self._attachments.thumbnail(attachment)), made.set_image)
-        made.destroyed.connect(lambda: self._lane.drop(job))
+        job = self._queue.run(lambda: QImage.fromData(self._attachments.thumbnail(attachment)), made.set_image)
+        made.destroyed.connect(lambda: self._queue.drop(job))
         return made
 
 
 class Thumbnail(QAbstractButton):
+    """A button that shows an attachment. In the composer it can be dragged to another place."""
+
     moved = Signal(int)  # by so many places
     removed = Signal()
 
@@ -39,20 +43,23 @@ class Thumbnail(QAbstractButton):
         super().__init__()
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.attachment, self.image = attachment, QImage()
+        self.attachment = attachment
+        self.image = QImage()
         self.movable = False
         self._pressed_at: int | None = None
         self.setFixedSize(size)
         self.setAccessibleName(attachment.name)
-        explain(self, "{}, {}×{}".format(attachment.name, *attachment.size))
+        set_tooltip(self, "{}, {}×{}".format(attachment.name, *attachment.size))
 
     def set_image(self, image: QImage) -> None:
-        fill, smooth = Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
+        fill = Qt.AspectRatioMode.KeepAspectRatioByExpanding
+        smooth = Qt.TransformationMode.SmoothTransformation
         self.image = image.scaled(self.size() * self.devicePixelRatio(), fill, smooth)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        box, outline = QRectF(self.rect()), QPainterPath()
+        box = QRectF(self.rect())
+        outline = QPainterPath()
         outline.addRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
         with QPainter(self) as painter:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
@@ -85,7 +92,8 @@ class Thumbnail(QAbstractButton):
             super().keyPressEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed_at, self._home = event.globalPosition().toPoint().x(), self.pos()
+        self._pressed_at = event.globalPosition().toPoint().x()
+        self._home = self.pos()
         super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -99,20 +107,24 @@ class Thumbnail(QAbstractButton):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
         if self._pressed_at is not None:
-            places, self._pressed_at = round((self.x() - self._home.x()) / self.width()), None
+            places = round((self.x() - self._home.x()) / self.width())
+            self._pressed_at = None
             self.move(self._home)
             if places:
                 self.moved.emit(places)
 
 
-class Strip(QScrollArea):
+class AttachmentStrip(QScrollArea):
+    """The draft's thumbnails, which can be reordered and removed."""
+
     rearranged = Signal(object)  # the attachments, in their new order
 
-    def __init__(self, previews: Previews) -> None:
+    def __init__(self, previews: ThumbnailLoader) -> None:
         super().__init__(widgetResizable=True)
         self.hide()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._previews, self._row = previews, row()
+        self._previews = previews
+        self._row = row()
         self._shown: tuple[tuple[Attachment, ...], int] = ((), 0)
         self.thumbnails: list[Thumbnail] = []
         self.setWidget(frame(row(self._row, None)))
@@ -123,7 +135,8 @@ class Strip(QScrollArea):
     def show_attachments(self, attachments: Sequence[Attachment], waiting: int) -> None:
         if self._shown == (shown := (tuple(attachments), waiting)):
             return
-        self._shown, self.thumbnails = shown, []
+        self._shown = shown
+        self.thumbnails = []
         clear(self._row)
         for index, attachment in enumerate(attachments):
             made = self._previews.thumbnail(attachment, QSize(_STRIP_EDGE, _STRIP_EDGE))
@@ -140,7 +153,8 @@ class Strip(QScrollArea):
         self.setVisible(bool(attachments or waiting))
 
     def _move(self, index: int, by: int | None) -> None:
-        attachments, had_focus = list(self._shown[0]), self.thumbnails[index].hasFocus()
+        attachments = list(self._shown[0])
+        had_focus = self.thumbnails[index].hasFocus()
         taken = attachments.pop(index)
         place = max(0, index + (by or 0))
         if by is not None:

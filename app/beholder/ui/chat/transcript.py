@@ -3,22 +3,26 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
-from beholder.history.records import Entry
-from beholder.ui.chat.chat import Chat
+from beholder.history.records import StoredMessage
 from beholder.ui.chat.messages import AnswerView, MessageView, QuestionView
-from beholder.ui.chat.thumbnails import Previews
-from beholder.ui.controls import Button, centred, column, discard, frame
+from beholder.ui.chat.thumbnails import ThumbnailLoader
+from beholder.ui.controllers.chat import ChatController
+from beholder.ui.widgets.controls import Button, centred, column, discard, frame
 
 _AT_A_TIME = 10
 
 
-class Transcript(QScrollArea):
-    def __init__(self, chat: Chat, previews: Previews) -> None:
+class TranscriptView(QScrollArea):
+    """A scrolling list of message views, which follows the end as an answer grows."""
+
+    def __init__(self, chat: ChatController, previews: ThumbnailLoader) -> None:
         super().__init__(widgetResizable=True)
         self.setAccessibleName("Conversation")
-        self._chat, self._previews = chat, previews
+        self._chat = chat
+        self._previews = previews
         self.views: list[MessageView] = []
-        self._showing, self._first = "", 0
+        self._showing = ""
+        self._first = 0
         self._from_end: int | None = 0  # the distance to keep from the end as the content grows
         self._list = column(spacing=12)
         self.earlier = Button("Show earlier messages", self._show_earlier, "chip")
@@ -26,15 +30,16 @@ class Transcript(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalScrollBar().rangeChanged.connect(self._keep_place)
         self.verticalScrollBar().actionTriggered.connect(self._on_scroll)
-        chat.changed.connect(self._show)
+        chat.changed.connect(self._refresh)
         chat.sent.connect(self._follow)
-        chat.answerer.grew.connect(self._on_growth)
+        chat.generation.entry_updated.connect(self._on_growth)
 
-    def _show(self) -> None:
+    def _refresh(self) -> None:
         conversation = self._chat.conversation
         path = conversation.path()
         if conversation.id != self._showing or self._first >= len(path):
-            self._showing, self._first = conversation.id, max(0, len(path) - _AT_A_TIME)
+            self._showing = conversation.id
+            self._first = max(0, len(path) - _AT_A_TIME)
             self._follow()
         built = {id(view.entry): view for view in self.views}
         self.views = [
@@ -49,7 +54,7 @@ class Transcript(QScrollArea):
             view.refresh()
         self.earlier.setVisible(self._first > 0)
 
-    def _build(self, entry: Entry) -> MessageView:
+    def _build(self, entry: StoredMessage) -> MessageView:
         return (
             QuestionView(entry, self._chat, self._previews) if entry.role == "user" else AnswerView(entry, self._chat)
         )
@@ -57,7 +62,7 @@ class Transcript(QScrollArea):
     def _show_earlier(self) -> None:
         self._from_end = self.verticalScrollBar().maximum() - self.verticalScrollBar().sliderPosition()
         self._first = max(0, self._first - _AT_A_TIME)
-        self._show()
+        self._refresh()
 
     def _follow(self) -> None:
         self._from_end = 0
@@ -73,6 +78,6 @@ class Transcript(QScrollArea):
         if bar.sliderPosition() == 0 and self._first and not bar.isSliderDown():
             self._show_earlier()
 
-    def _on_growth(self, entry: Entry) -> None:
+    def _on_growth(self, entry: StoredMessage) -> None:
         if self.views and isinstance(last := self.views[-1], AnswerView) and last.entry is entry:
-            last.grew()
+            last.entry_updated()

@@ -14,16 +14,16 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QDialog, QGraphicsScene, QGraphicsView, QWidget
 
+from beholder.formatting.previews import shrunk
 from beholder.history.attachments import Attachments, region_of
 from beholder.history.records import Attachment
-from beholder.previews import shrunk
-from beholder.ui.controls import Button, ElidedLabel, IconButton, column, named, row
-from beholder.ui.lanes import Lane
-from beholder.ui.theme import colour
+from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, row, with_accessible_name
+from beholder.ui.widgets.theme import colour
 
 _SHOWN_EDGE = 6000  # a larger picture is shown reduced, and still cut from the original
 _STEP = 1.25
-_SMALLEST_REGION = 4
+_MIN_REGION_EDGE = 4
 
 
 class Canvas(QGraphicsView):
@@ -43,11 +43,12 @@ class Canvas(QGraphicsView):
         pen = QPen(QColor(colour("accent")), 2)
         pen.setCosmetic(True)
         self._box = self._scene.addRect(QRectF(), pen, QColor(90, 100, 240, 40))
-        self._anchor, self._last = QPointF(), QPoint()
+        self._anchor = QPointF()
+        self._last = QPoint()
 
     @property
     def has_selection(self) -> bool:
-        return min(self._box.rect().width(), self._box.rect().height()) >= _SMALLEST_REGION
+        return min(self._box.rect().width(), self._box.rect().height()) >= _MIN_REGION_EDGE
 
     def region(self) -> QRectF:
         """What is selected, or else what is in view, so that the keyboard can choose a region too."""
@@ -106,15 +107,18 @@ class Canvas(QGraphicsView):
 
 
 class Viewer(QDialog):
+    """A dialog that shows one attachment on a `Canvas`."""
+
     region_chosen = Signal(object)
 
-    def __init__(self, parent: QWidget, attachment: Attachment, attachments: Attachments, lane: Lane) -> None:
+    def __init__(self, parent: QWidget, attachment: Attachment, attachments: Attachments, queue: TaskQueue) -> None:
         super().__init__(parent)
         self.setWindowTitle(attachment.name)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._attachment = attachment
-        self.canvas = canvas = named(Canvas(attachment.size), attachment.name)
-        self._hint, self.ask = ElidedLabel("muted"), Button("Ask about this region", self._choose, "primary")
+        self.canvas = canvas = with_accessible_name(Canvas(attachment.size), attachment.name)
+        self._hint = ElidedLabel("muted")
+        self.ask = Button("Ask about this region", self._choose, "primary")
         self.ask.setDefault(True)
         self.ask.setVisible(attachment.seconds is None)
         zooms = (
@@ -136,11 +140,11 @@ class Viewer(QDialog):
             )
 
         jobs = [
-            lane.run(each, canvas.set_image)
+            queue.run(each, canvas.set_image)
             for each in (lambda: QImage.fromData(attachments.thumbnail(attachment)), read)
         ]
         for job in jobs:
-            self.finished.connect(lambda _, job=job: lane.drop(job))
+            self.finished.connect(lambda _, job=job: queue.drop(job))
 
     def open(self) -> None:
         super().open()

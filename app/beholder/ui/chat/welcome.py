@@ -5,29 +5,29 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
-from beholder.ui.controls import Button, centred, clear, column, frame, label, row
+from beholder.ui.controllers.models import ModelController
 from beholder.ui.models.card import ModelCard
-from beholder.ui.models.keeper import ModelKeeper
-from beholder.ui.theme import app_icon
-from beholder_engine.models.catalogue import default_id
+from beholder.ui.widgets.controls import Button, centred, clear, column, frame, label, row
+from beholder.ui.widgets.theme import app_icon
 
 
 class Welcome(QWidget):
+    """The placeholder page of an empty conversation."""
+
     offered = Signal()
 
-    def __init__(self, keeper: ModelKeeper, pick: Callable[[], object], manage: Callable[[], object]) -> None:
+    def __init__(self, models: ModelController, pick: Callable[[], object], manage: Callable[[], object]) -> None:
         super().__init__()
-        self._keeper = keeper
+        self._models = models
         self.card: ModelCard | None = None
         self._offer = column()
         mark = QLabel(pixmap=app_icon().pixmap(64, 64))
-        self._title, self._text = label(role="title"), label(role="muted", wrap=True)
+        self._title = label(role="title")
+        self._text = label(role="muted", wrap=True)
         for each in (mark, self._title, self._text):
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._pick, self._others = (
-            Button("Choose a picture…", pick, glyph="picture"),
-            Button("See other models", manage, "chip"),
-        )
+        self._pick = Button("Choose a picture…", pick, glyph="picture")
+        self._others = Button("See other models", manage, "chip")
         middle = column(
             None,
             mark,
@@ -39,22 +39,22 @@ class Welcome(QWidget):
             spacing=14,
         )
         self.setLayout(centred(frame(middle), 540))
-        keeper.changed.connect(self._show)
-        self._show()
+        models.changed.connect(self._refresh)
+        self._refresh()
 
-    def _show(self) -> None:
-        keeper = self._keeper
-        first_run = keeper.listed and not keeper.active
+    def _refresh(self) -> None:
+        models = self._models
+        first_run = models.listed and not models.active
         if first_run and not self.card:
             self.card = ModelCard(
-                keeper, next(info for info in keeper.models if info.id == default_id()), prominent=True
+                models, next(info for info in models.models if info.id == models.library.default_id), prominent=True
             )
             self._offer.addWidget(self.card)
             self.offered.emit()
         elif not first_run:
             self.card = None
             clear(self._offer)
-        blind = keeper.why_not("pictures") if keeper.active else ""
+        blind = models.unavailable_reason("pictures") if models.active else ""
         self._title.setText(
             "Welcome to Beholder" if first_run else "Ask anything" if blind else "Drop in a picture and ask"
         )

@@ -6,12 +6,12 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QMenu, QWidget
 
-from beholder.guides import GuideSpec, Kind, load_guides, presets, store_guide
-from beholder.ui.controls import Button, column, explain, frame, line_edit, row
+from beholder.core.guides import GuideSpec, Kind, load_guides, presets, store_guide
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.guides.editor import FieldsEditor
-from beholder.ui.lanes import Lane
-from beholder.ui.models.keeper import ModelKeeper
-from beholder_engine.folders import data_folder
+from beholder.ui.widgets.controls import Button, column, frame, line_edit, row, set_tooltip
+from beholder_engine import data_folder
 
 KINDS: dict[Kind, tuple[str, str]] = {
     "free": ("Free text", "The model answers in its own words."),
@@ -24,11 +24,14 @@ KINDS: dict[Kind, tuple[str, str]] = {
 
 
 class GuideBar(QWidget):
+    """Chooses the kind of guide, and edits its options, fields or pattern."""
+
     changed = Signal()
 
-    def __init__(self, keeper: ModelKeeper, disk: Lane) -> None:
+    def __init__(self, models: ModelController, disk: TaskQueue) -> None:
         super().__init__()
-        self._keeper, self._disk = keeper, disk
+        self._models = models
+        self._disk = disk
         self._kind: Kind = "free"
         self._specs = {kind: GuideSpec(kind) for kind in KINDS}  # each toggle keeps what was typed for it
         self._presets: list[GuideSpec] = []
@@ -40,24 +43,26 @@ class GuideBar(QWidget):
             group.addButton(toggle)
         self.source = line_edit("Options")
         self.source.textEdited.connect(lambda text: self.set_spec(replace(self.spec, source=text)))
-        self._picker, self._menu = Button("Choose fields"), QMenu(self)
+        self._picker = Button("Choose fields")
+        self._menu = QMenu(self)
         self._picker.setProperty("dropdown", True)
         self._picker.setMenu(self._menu)
         self._menu.aboutToShow.connect(self._fill_menu)
         self._fields = frame(row(self._picker, Button("Edit fields…", lambda: self.edit_fields(self.spec)), None))
         self.setLayout(column(row(*self.toggles.values(), None, spacing=2), self.source, self._fields, spacing=6))
-        keeper.changed.connect(self._show)
+        models.changed.connect(self._refresh)
         disk.run(presets, self._presets.extend)
         disk.run(lambda: load_guides(data_folder()), self._set_saved)
-        self._show()
+        self._refresh()
 
     @property
     def spec(self) -> GuideSpec:
         return self._specs[self._kind]
 
     def set_spec(self, spec: GuideSpec) -> None:
-        self._kind, self._specs[spec.kind] = spec.kind, spec
-        self._show()
+        self._kind = spec.kind
+        self._specs[spec.kind] = spec
+        self._refresh()
         self.changed.emit()
 
     def edit_fields(self, spec: GuideSpec) -> FieldsEditor:
@@ -72,11 +77,11 @@ class GuideBar(QWidget):
         if self.source.isVisible():
             self.source.setFocus()
 
-    def _show(self) -> None:
-        reason = self._keeper.why_not("guided")
+    def _refresh(self) -> None:
+        reason = self._models.unavailable_reason("guided")
         for kind, toggle in self.toggles.items():
             toggle.setEnabled(kind == "free" or not reason)
-            explain(toggle, KINDS[kind][1] if toggle.isEnabled() else reason)
+            set_tooltip(toggle, KINDS[kind][1] if toggle.isEnabled() else reason)
         self.toggles[self._kind].setChecked(True)
         typed = self._kind in ("choice", "score", "pattern")
         self.source.setVisible(typed)

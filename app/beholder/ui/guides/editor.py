@@ -8,27 +8,39 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QPlainTextEdit, QTabWidget, QWidget
 
-from beholder.guides import FIELD_TYPES, Field, GuideSpec, fields_of, schema_of
-from beholder.ui.controls import Button, IconButton, column, discard, frame, label, line_edit, named, row, scrolling
-from beholder.ui.lanes import Lane
-from beholder.ui.notice import Notice
-from beholder_engine.errors import InputError
-from beholder_engine.guides.schemas import parse_schema
+from beholder.core.guides import FIELD_TYPES, Field, GuideSpec, fields_of, schema_of
+from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.widgets.controls import (
+    Button,
+    IconButton,
+    column,
+    discard,
+    frame,
+    label,
+    line_edit,
+    row,
+    scrolling,
+    with_accessible_name,
+)
+from beholder.ui.widgets.notifications import NotificationBar
+from beholder_engine import InputError, parse_schema
 
 
 class FieldRow(QWidget):
+    """The controls of one field in the editor."""
+
     def __init__(self, field: Field, remove: Callable[["FieldRow"], object]) -> None:
         super().__init__()
         self.name = line_edit("Field name", "Name", field.name)
         self.name.setFixedWidth(140)
-        self.kind = named(QComboBox(), "Field type")
+        self.kind = with_accessible_name(QComboBox(), "Field type")
         self.kind.addItems(list(FIELD_TYPES))
         self.kind.setCurrentText(field.type)
         self.description = line_edit("Field description", "What to look for", field.description)
         self.description.setCursorPosition(0)
-        self.is_list = named(QCheckBox("List"), "List")
+        self.is_list = with_accessible_name(QCheckBox("List"), "List")
         self.is_list.setChecked(field.is_list)
-        self.optional = named(QCheckBox("Optional"), "Optional")
+        self.optional = with_accessible_name(QCheckBox("Optional"), "Optional")
         self.optional.setChecked(field.optional)
         removal = IconButton("close", "Remove this field", lambda: remove(self))
         self.setLayout(row(self.name, self.kind, self.description, self.is_list, self.optional, removal))
@@ -39,22 +51,28 @@ class FieldRow(QWidget):
 
 
 class FieldsEditor(QDialog):
+    """A dialog that edits a JSON Schema, as a table of fields or as text."""
+
     chosen = Signal(object)
 
-    def __init__(self, parent: QWidget, spec: GuideSpec, lane: Lane) -> None:
+    def __init__(self, parent: QWidget, spec: GuideSpec, queue: TaskQueue) -> None:
         super().__init__(parent)
         self.setWindowTitle("Fields")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._lane, self._job = lane, 0
+        self._queue = queue
+        self._job = 0
         self.rows: list[FieldRow] = []
         self._shown: list[Field] | None = None  # the table as last filled from the schema
-        self._list, self.notice = column(), Notice()
+        self._list = column()
+        self.notice = NotificationBar()
         self._too_rich = label("This schema says more than the table can show. Edit it as JSON Schema.", "muted")
         self._add = Button("Add field", lambda: self.add_field(Field("")).name.setFocus(), glyph="plus")
-        self.document = named(QCheckBox("For documents: trim blank margins and use full detail"), "For documents")
-        self.schema = named(QPlainTextEdit(spec.source, tabChangesFocus=True), "JSON Schema")
+        self.document = with_accessible_name(
+            QCheckBox("For documents: trim blank margins and use full detail"), "For documents"
+        )
+        self.schema = with_accessible_name(QPlainTextEdit(spec.source, tabChangesFocus=True), "JSON Schema")
         self.schema.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.tabs = named(QTabWidget(), "Way of editing")
+        self.tabs = with_accessible_name(QTabWidget(), "Way of editing")
         self.tabs.addTab(
             scrolling(
                 column(self._too_rich, self._list, row(self._add, None, self.document), None, margins=(0, 14, 0, 0))
@@ -71,7 +89,7 @@ class FieldsEditor(QDialog):
         self._fill_table()
         self.tabs.setCurrentIndex(self._shown is None)
         self.tabs.currentChanged.connect(lambda index: self._read_table() if index else self._fill_table())
-        self.finished.connect(lambda: lane.drop(self._job))
+        self.finished.connect(lambda: queue.drop(self._job))
 
     def add_field(self, field: Field) -> FieldRow:
         self.rows.append(added := FieldRow(field, self._remove))
@@ -118,7 +136,7 @@ class FieldsEditor(QDialog):
             return json.dumps(parse_schema(Path(file).read_bytes(), Path(file).name), indent=2, ensure_ascii=False)
 
         if file := QFileDialog.getOpenFileName(self, "Open a JSON Schema", "", "JSON (*.json);;All files (*)")[0]:
-            self._job = self._lane.run(read, self.schema.setPlainText, self.notice.report)
+            self._job = self._queue.run(read, self.schema.setPlainText, self.notice.report)
 
     def _use(self) -> None:
         self.notice.dismiss()
@@ -133,5 +151,5 @@ class FieldsEditor(QDialog):
             self.chosen.emit(spec)
             self.accept()
 
-        self._lane.drop(self._job)
-        self._job = self._lane.run(spec.build, accepted, self.notice.report)
+        self._queue.drop(self._job)
+        self._job = self._queue.run(spec.build, accepted, self.notice.report)

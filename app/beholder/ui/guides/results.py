@@ -5,8 +5,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QFrame, QGridLayout
 
-from beholder.tables import child_pointer, is_table, leaves, shown, table_of
-from beholder.ui.controls import label, progress_bar
+from beholder.formatting.tables import child_pointer, flatten, format_value, is_table, least_confidence, table_of
+from beholder.ui.widgets.controls import label, progress_bar
 
 DOUBTFUL = 0.6
 
@@ -15,14 +15,15 @@ def structured_html(value: Any, confidence: dict[str, float]) -> str:
     """Values that the model was unsure of are coloured, so that a person knows which to check."""
 
     def sure(pointer: str) -> float:
-        return min((p for at, p in confidence.items() if f"{at}/".startswith(f"{pointer}/")), default=1.0)
+        return least_confidence(confidence, pointer)
 
     def cell(each: Any, pointer: str) -> str:
         doubt = f' <span class="doubt">({sure(pointer):.0%})</span>' if sure(pointer) < DOUBTFUL else ""
-        return f"<td>{html.escape(shown(each))}{doubt}</td>"
+        return f"<td>{html.escape(format_value(each))}{doubt}</td>"
 
-    form, tables = [], []
-    for pointer, name, each in leaves(value):
+    form = []
+    tables = []
+    for pointer, name, each in flatten(value):
         if is_table(each):
             header, rows = table_of(each)
             lines = ["".join(f"<th>{html.escape(title)}</th>" for title in header)] if header else []
@@ -37,7 +38,7 @@ def structured_html(value: Any, confidence: dict[str, float]) -> str:
         else:
             tone, word = ("doubt", " · check") if sure(pointer) < DOUBTFUL else ("muted", "")
             form.append(
-                f'<td class="muted">{html.escape(name)}</td><td>{html.escape(shown(each))}</td>'
+                f'<td class="muted">{html.escape(name)}</td><td>{html.escape(format_value(each))}</td>'
                 f'<td class="{tone}">{sure(pointer):.0%} sure{word}</td>'
             )
     return (_grid(form) if form else "") + "".join(tables) or "<p>The model filled in no field.</p>"
@@ -50,7 +51,9 @@ def decision_html(result: dict[str, Any]) -> str:
     return f'<span style="font-weight: 600">{html.escape(text)}</span>'
 
 
-class Bars(QFrame):
+class ProbabilityBars(QFrame):
+    """A bar for each option of a decision."""
+
     def __init__(self, probabilities: dict[str, float]) -> None:
         super().__init__()
         self.setMaximumWidth(480)

@@ -2,20 +2,24 @@
 
 from PySide6.QtWidgets import QFrame
 
-from beholder.ui.controls import Button, IconButton, column, confirm, label, progress_bar, row
-from beholder.ui.models.keeper import ModelKeeper
-from beholder.wording import describe_flaw, describe_install
-from beholder_engine.files import readable_size
-from beholder_engine.models.catalogue import ModelInfo
+from beholder.formatting.text import describe_flaw, describe_install, readable_size
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.widgets.controls import Button, IconButton, column, confirm, label, progress_bar, row
+from beholder_engine import ModelInfo
 
 
 class ModelCard(QFrame):
-    def __init__(self, keeper: ModelKeeper, info: ModelInfo, *, prominent: bool = False) -> None:
+    """One model's facts, progress and buttons."""
+
+    def __init__(self, models: ModelController, info: ModelInfo, *, prominent: bool = False) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._keeper, self._info = keeper, info
-        self._badge, self._status = label("Active", "badge"), label(role="small", wrap=True)
-        self._problem, self._bar = label(role="problem", wrap=True), progress_bar(f"Installing {info.name}")
+        self._models = models
+        self._info = info
+        self._badge = label("Active", "badge")
+        self._status = label(role="small", wrap=True)
+        self._problem = label(role="problem", wrap=True)
+        self._bar = progress_bar(f"Installing {info.name}")
         self.action = Button("Install", self._act, "primary" if prominent else "")
         self.delete = IconButton("delete", f"Delete {info.name}", self._ask_to_delete)
         self._badge.setFixedHeight(20)
@@ -24,60 +28,72 @@ class ModelCard(QFrame):
         self.setLayout(
             column(heading, *about, self._bar, self._status, self._problem, spacing=6, margins=(18, 12, 12, 14))
         )
-        keeper.changed.connect(self._show)
-        keeper.progressed.connect(self._show)
-        self._show()
+        models.changed.connect(self._refresh)
+        models.progressed.connect(self._refresh)
+        self._refresh()
 
-    def _show(self) -> None:
-        keeper = self._keeper
-        self._info = info = next((each for each in keeper.models if each.id == self._info.id), self._info)
-        install, active = (
-            keeper.installs.running.get(info.id),
-            keeper.active is not None and keeper.active.id == info.id,
-        )
-        verb = (
-            "Cancel" if install else {"available": "Install", "unfinished": "Resume", "installed": "Use"}[info.status]
-        )
+    def _refresh(self) -> None:
+        models = self._models
+        self._info = info = next((each for each in models.models if each.id == self._info.id), self._info)
+        install = models.installs.running.get(info.id)
+        active = models.active is not None and models.active.id == info.id
+        loading = models.loading == info.id
+        progress = install.progress if install else models.load_progress if loading else None
+        verb = self._verb()
         if verb != self.action.text():
             self.action.set_text(verb)
         self.action.setAccessibleName(f"{verb} {info.name}")
-        self.action.setVisible(not active)
+        self.action.setVisible(not active or verb != "Use")
         self._badge.setVisible(active)
         self.delete.setVisible(info.status != "available" or install is not None)
-        status = keeper.running_on if active else "Unfinished" if info.status == "unfinished" else ""
-        status = "Loading…" if keeper.loading == info.id else status
-        if install:
-            status = describe_install(install.progress) if install.progress else "Starting…"
-            self._bar.setValue(1000 * install.progress.done // install.progress.total if install.progress else 0)
-        self._bar.setVisible(install is not None)
+        status = models.running_on if active else "Unfinished" if info.status == "unfinished" else ""
+        if progress:
+            status = describe_install(progress)
+        elif install or loading:
+            status = "Starting…" if install else "Loading…"
+        self._bar.setValue(1000 * progress.done // progress.total if progress else 0)
+        self._bar.setVisible(bool(install or progress))
         for widget, text in (
             (self._status, status),
-            (self._problem, keeper.problems.get(info.id) or describe_flaw(info)),
+            (self._problem, models.problems.get(info.id) or describe_flaw(info)),
         ):
             widget.setText(text)
             widget.setVisible(bool(text))
 
+    def _verb(self) -> str:
+        models = self._models
+        info = self._info
+        if info.id in models.installs.running or (models.loading == info.id and models.load_progress):
+            return "Cancel"
+        if info == models.active and models.fell_back and not models.loading:
+            return "Retry"
+        return {"available": "Install", "unfinished": "Resume", "installed": "Use"}[info.status]
+
     def _act(self) -> None:
-        if self._info.id in self._keeper.installs.running:
-            self._keeper.installs.cancel(self._info.id)
-        elif self._info.installed:
-            self._keeper.use(self._info)
+        models = self._models
+        info = self._info
+        if info.id in models.installs.running:
+            models.installs.cancel(info.id)
+        elif (verb := self._verb()) == "Cancel":
+            models.cancel_load()
         else:
-            self._keeper.install(self._info)
+            {"Retry": models.retry_backend, "Use": models.use}.get(verb, models.install)(info)
 
     def _ask_to_delete(self) -> None:
-        info, keeper = self._info, self._keeper
-        install = keeper.installs.running.get(info.id)
+        info = self._info
+        models = self._models
+        install = models.installs.running.get(info.id)
         arrived = install.progress.done if install and install.progress else 0
-        detail = f"This frees {readable_size(max(arrived, keeper.sizes.get(info.id, 0)))}. Your conversations stay."
+        detail = f"This frees {readable_size(max(arrived, models.sizes.get(info.id, 0)))}. Your conversations stay."
         detail += " Its own folder is left as it is." if info.folder else ""
-        confirm(self.window(), f"Delete {info.name}?", detail, "Delete", lambda: keeper.remove(info))
+        confirm(self.window(), f"Delete {info.name}?", detail, "Delete", lambda: models.remove(info))
 
 
 def _facts(info: ModelInfo) -> str:
     import psutil  # kept out of the launch
 
-    able, memory = info.capabilities, psutil.virtual_memory().total
+    able = info.capabilities
+    memory = psutil.virtual_memory().total
     skills = [
         name
         for name, has in (

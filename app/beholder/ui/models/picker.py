@@ -5,31 +5,35 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from beholder.ui.controls import Button
-from beholder.ui.models.keeper import ModelKeeper
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.widgets.controls import Button
 
 
 class ModelPicker(Button):
-    def __init__(self, keeper: ModelKeeper, manage: Callable[[], object]) -> None:
+    """A button with a menu of the installed models."""
+
+    def __init__(self, models: ModelController, manage: Callable[[], object]) -> None:
         super().__init__("Model", role="quiet")
-        self._keeper, self._manage, self._menu = keeper, manage, QMenu(self)
+        self._models = models
+        self._manage = manage
+        self._menu = QMenu(self)
         self.setProperty("dropdown", True)
         self.setMenu(self._menu)
         self._menu.aboutToShow.connect(self._fill)
-        keeper.changed.connect(self._show)
+        models.changed.connect(self._refresh)
 
-    def _show(self) -> None:
-        loading = next((info for info in self._keeper.models if info.id == self._keeper.loading), None)
-        active = self._keeper.active
+    def _refresh(self) -> None:
+        loading = next((info for info in self._models.models if info.id == self._models.loading), None)
+        active = self._models.active
         self.set_text(f"Loading {loading.name}…" if loading else active.name if active else "No model")
         self.setAccessibleName(f"Model: {self.text()}")
 
     def _fill(self) -> None:
         self._menu.clear()
-        for info in self._keeper.models:
+        for info in self._models.models:
             if info.installed:
-                action = self._menu.addAction(info.name.replace("&", "&&"), partial(self._keeper.use, info))
+                action = self._menu.addAction(info.name.replace("&", "&&"), partial(self._models.use, info))
                 action.setCheckable(True)
-                action.setChecked(info == self._keeper.active)
+                action.setChecked(info == self._models.active)
         self._menu.addSeparator()
         self._menu.addAction("Manage Models…", self._manage)

@@ -18,35 +18,22 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from beholder.ui.controls import Button, column, label, line_edit, named, row, scrolling
-from beholder.ui.models.manager import ModelManager
-from beholder.ui.settings.preferences import Preferences
-from beholder_engine.backends.choice import BACKENDS, choose_backend, this_system
-from beholder_engine.folders import data_folder
-
-DETAIL_NAMES = {"auto": "Auto detail", "low": "Low detail", "medium": "Medium detail", "full": "Full detail"}
-
-
-def choice_box(preferences: Preferences, setting: str, name: str, choices: dict[str, str]) -> QComboBox:
-    box = named(QComboBox(), name)
-    for value, text in choices.items():
-        box.addItem(text, value)
-
-    def show() -> None:
-        box.setCurrentIndex(max(0, box.findData(getattr(preferences.now, setting))))
-
-    show()
-    box.currentIndexChanged.connect(lambda: preferences.change(**{setting: box.currentData()}))
-    preferences.changed.connect(show)
-    return box
+from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.models.page import ModelsPage
+from beholder.ui.widgets.controls import Button, column, label, line_edit, row, scrolling, with_accessible_name
+from beholder.ui.widgets.setting_box import DETAIL_NAMES, choice_box
+from beholder_engine import data_folder
 
 
 class SettingsPanel(QDialog):
-    def __init__(self, parent: QWidget, preferences: Preferences, models: ModelManager) -> None:
+    """A dialog with a tab for each group of settings."""
+
+    def __init__(self, parent: QWidget, preferences: Preferences, models: ModelsPage) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings")
-        self._preferences, self.models = preferences, models
-        self.tabs = named(QTabWidget(), "Settings")
+        self._preferences = preferences
+        self.models = models
+        self.tabs = with_accessible_name(QTabWidget(), "Settings")
         self.tabs.addTab(models, "Models")
         self.tabs.addTab(scrolling(self._answers()), "Answers")
         self.tabs.addTab(scrolling(self._computer()), "This Computer")
@@ -55,7 +42,9 @@ class SettingsPanel(QDialog):
         self.resize(680, 660)
 
     def _answers(self) -> QLayout:
-        prompt = named(QPlainTextEdit(self._preferences.now.system_prompt, tabChangesFocus=True), "System prompt")
+        prompt = with_accessible_name(
+            QPlainTextEdit(self._preferences.current.system_prompt, tabChangesFocus=True), "System prompt"
+        )
         prompt.setFixedHeight(76)
         prompt.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         prompt.textChanged.connect(lambda: self._preferences.change(system_prompt=prompt.toPlainText()))
@@ -75,14 +64,12 @@ class SettingsPanel(QDialog):
 
     def _computer(self) -> QLayout:
         preferences = self._preferences
-        self._folder = line_edit("Models folder", str(data_folder() / "models"), preferences.now.models_folder)
+        self._folder = line_edit("Models folder", str(data_folder() / "models"), preferences.current.models_folder)
         self._folder.setReadOnly(True)
         buttons = (Button("Change…", self._pick_folder), Button("Reset", lambda: self._set_folder("")))
-        folder = named(QWidget(), "Models folder")
+        folder = with_accessible_name(QWidget(), "Models folder")
         folder.setLayout(row(self._folder, *buttons))
-        backends = {"auto": "Automatic"} | BACKENDS
-        if choose_backend("auto", this_system()) != "coreml":
-            del backends["coreml"]
+        backends = {"auto": "Automatic"} | preferences.current.library().backends()
         looks = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
         return _form(
             (choice_box(preferences, "appearance", "Appearance", looks), ""),
@@ -99,15 +86,15 @@ class SettingsPanel(QDialog):
 
     def _api(self) -> QLayout:
         preferences = self._preferences
-        self.api_on = switch = named(QCheckBox(), "Local API")
+        self.api_on = switch = with_accessible_name(QCheckBox(), "Local API")
         switch.toggled.connect(lambda on: preferences.change(api_on=on))
-        key = line_edit("API key", "None", preferences.now.api_key)
+        key = line_edit("API key", "None", preferences.current.api_key)
         key.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
         key.editingFinished.connect(lambda: preferences.change(api_key=key.text().strip()))
 
         def show() -> None:
-            switch.setChecked(preferences.now.api_on)
-            switch.setText(f"Serve http://127.0.0.1:{preferences.now.api_port}/v1")
+            switch.setChecked(preferences.current.api_on)
+            switch.setText(f"Serve http://127.0.0.1:{preferences.current.api_port}/v1")
 
         show()
         preferences.changed.connect(show)
@@ -126,9 +113,9 @@ class SettingsPanel(QDialog):
         box.setKeyboardTracking(False)
         box.setRange(low, high)
         box.setSingleStep(step)
-        box.setValue(getattr(self._preferences.now, setting))
+        box.setValue(getattr(self._preferences.current, setting))
         box.valueChanged.connect(lambda value: self._preferences.change(**{setting: kind(value)}))
-        return named(box, name)
+        return with_accessible_name(box, name)
 
     def _pick_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Keep models in", str(Path.home())):

@@ -1,4 +1,4 @@
-"""The builder's vocabulary as MIL operations: half-precision activations, 8-bit weights."""
+"""The builder's operations as MIL operations: half-precision activations, 8-bit weights."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from coremltools.converters.mil import Builder as mb
 
-from beholder_engine.backends.blocks import block_levels
-from beholder_engine.backends.coreml.layout import Layout
-from beholder_engine.context.parts import Floats
-from beholder_engine.families.builder import Activation, Attention, Convolution, DeltaRule, Linear
+from beholder_engine.backends.coreml.io_spec import IOSpec
+from beholder_engine.backends.quantize import quantize_blockwise
+from beholder_engine.backends.recipes import QuantRecipe
+from beholder_engine.nn.builder import Activation, AttentionSpec, ConvSpec, GatedDeltaSpec, Linear
+from beholder_engine.types.protocols import Floats
 
 Var = Any  # coremltools has no type annotations
 _LARGEST = float(np.finfo(np.float16).max)
@@ -48,9 +49,10 @@ def _joined(x: Var, width: int) -> Var:
     return mb.reshape(x=mb.transpose(x=x, perm=[0, 2, 1, 3]), shape=[1, -1, width])
 
 
-def _rotated(x: Var, turn: Sequence[Var]) -> Var:
-    cos, sin = (mb.expand_dims(x=each, axes=[1]) for each in turn)
-    half, size = int(cos.shape[-1]), int(x.shape[-1])
+def _rotated(x: Var, cos_sin: Sequence[Var]) -> Var:
+    cos, sin = (mb.expand_dims(x=each, axes=[1]) for each in cos_sin)
+    half = int(cos.shape[-1])
+    size = int(x.shape[-1])
     a, b, *still = mb.split(x=x, split_sizes=[n for n in (half, half, size - 2 * half) if n], axis=-1)
     first = mb.sub(x=mb.mul(x=a, y=cos), y=mb.mul(x=b, y=sin))
     second = mb.add(x=mb.mul(x=b, y=cos), y=mb.mul(x=a, y=sin))
@@ -58,15 +60,17 @@ def _rotated(x: Var, turn: Sequence[Var]) -> Var:
 
 
 class Lowering:
-    """Values have shape (1, rows, width)."""
+    """A `Builder` that writes MIL. Values have shape (1, rows, width)."""
 
-    def __init__(self, inputs: Mapping[str, Var], layout: Layout | None = None) -> None:
-        """Only a decoder has a `layout`."""
-        self._inputs, self._layout = inputs, layout
-        self._attentions = self._carriers = 0
+    def __init__(self, inputs: Mapping[str, Var], recipe: QuantRecipe, spec: IOSpec | None = None) -> None:
+        """Only a decoder has a `spec`."""
+        self._inputs = inputs
+        self._recipe = recipe
+        self._spec = spec
+        self._attentions = self._recurrent_count = 0
         # Each is read once, and then follows its own updates: the converter merges repeated reads into the first.
         self._held = {
-            name: mb.read_state(input=inputs[name]) for name in (layout.caches | layout.carried if layout else ())
+            name: mb.read_state(input=inputs[name]) for name in (spec.caches | spec.recurrent if spec else ())
         }
 
     def constant(self, rows: Floats) -> Var:
@@ -89,23 +93,23 @@ class Lowering:
     def split(self, x: Var, widths: Sequence[int]) -> list[Var]:
         return [x] if len(widths) == 1 else list(mb.split(x=x, split_sizes=list(widths), axis=-1))
 
-    def join(self, parts: Sequence[Var]) -> Var:
+    def concat(self, parts: Sequence[Var]) -> Var:
         return parts[0] if len(parts) == 1 else mb.concat(values=parts, axis=-1)
 
-    def regroup(self, x: Var, width: int) -> Var:
+    def reshape(self, x: Var, width: int) -> Var:
         return mb.reshape(x=x, shape=[1, -1, width])
 
-    def pick_rows(self, x: Var, numbers: Var) -> Var:
+    def gather(self, x: Var, numbers: Var) -> Var:
         padded = mb.concat(values=[_half(np.zeros((1, 1, int(x.shape[-1])))), x], axis=1)
         return mb.gather(x=padded, indices=mb.reshape(x=numbers, shape=[-1]), axis=1)
 
-    def linear(self, x: Var, layer: Linear, *, exact: bool = False) -> Var:
+    def linear(self, x: Var, layer: Linear) -> Var:
         outputs, inputs = layer.weight.shape
-        if exact:
+        if self._recipe.scheme(layer.names) == "float":
             weight = _half(layer.weight)
         else:
-            levels, scales = block_levels(layer.weight, math.gcd(inputs, 32), np.float16)
-            weight = mb.constexpr_blockwise_shift_scale(data=levels.reshape(outputs, inputs), scale=scales)
+            qweight, scales = quantize_blockwise(layer.weight, math.gcd(inputs, 32), np.float16)
+            weight = mb.constexpr_blockwise_shift_scale(data=qweight.reshape(outputs, inputs), scale=scales)
         return mb.linear(x=x, weight=weight, bias=_half(np.zeros(outputs) if layer.bias is None else layer.bias))
 
     def rms_norm(self, x: Var, scale: Floats, epsilon: float) -> Var:
@@ -113,7 +117,8 @@ class Lowering:
         # and the epsilon by its square, gives the same result.
         floor = _half(math.sqrt(epsilon))
         peak = mb.maximum(x=mb.reduce_max(x=mb.abs(x=x), axes=[-1], keep_dims=True), y=floor)
-        x, floor = mb.real_div(x=x, y=peak), mb.real_div(x=floor, y=peak)
+        x = mb.real_div(x=x, y=peak)
+        floor = mb.real_div(x=floor, y=peak)
         power = mb.add(x=mb.reduce_mean(x=mb.mul(x=x, y=x), axes=[-1], keep_dims=True), y=mb.mul(x=floor, y=floor))
         return mb.mul(x=mb.real_div(x=x, y=mb.sqrt(x=power)), y=_half(scale))
 
@@ -121,60 +126,64 @@ class Lowering:
         centred = mb.sub(x=x, y=mb.reduce_mean(x=x, axes=[-1], keep_dims=True))
         return mb.add(x=self.rms_norm(centred, scale, epsilon), y=_half(bias))
 
-    def attention(self, query: Var, key: Var, value: Var, heads: int, turn: tuple[Var, Var] | None = None) -> Var:
+    def attention(self, query: Var, key: Var, value: Var, heads: int, cos_sin: tuple[Var, Var] | None = None) -> Var:
         q, k, v = (_heads(each, heads) for each in (query, key, value))
-        if turn:
-            q, k = _rotated(q, turn), _rotated(k, turn)
+        if cos_sin:
+            q = _rotated(q, cos_sin)
+            k = _rotated(k, cos_sin)
         return _joined(mb.scaled_dot_product_attention(query=q, key=k, value=v), int(query.shape[-1]))
 
-    def wanted_rows(self, x: Var, *, at_least: int = 0) -> Var:
+    def last_tokens(self, x: Var, *, at_least: int = 0) -> Var:
         """Core ML has no empty tensors, so a call always wants one row or more."""
         return _last_rows(x, _extent(self._inputs["wanted"], 1))
 
-    def cached_attention(self, query: Var, key: Var, value: Var, shape: Attention) -> Var:
-        assert self._layout is not None
-        stack, place = self._layout.slots[self._attentions]
+    def cached_attention(self, query: Var, key: Var, value: Var, shape: AttentionSpec) -> Var:
+        assert self._spec is not None
+        stack, place = self._spec.slots[self._attentions]
         self._attentions += 1
-        turn = [self._inputs[f"{name}_{self._layout.rotaries.index(shape.rotary)}"] for name in ("cos", "sin")]
+        cos_sin = [self._inputs[f"{name}_{self._spec.ropes.index(shape.rope)}"] for name in ("cos", "sin")]
         mask = self._inputs[f"mask_{shape.window}"]  # (1, 1, rows, length): its width says where rows are written
-        rows, end = _extent(mask, 2), _extent(mask, 3)
-        if shape.shares is None:
+        rows = _extent(mask, 2)
+        end = _extent(mask, 3)
+        if shape.kv_source_layer is None:
             start = mb.sub(x=end, y=rows)
-            self._remember(f"keys_{stack}", _rotated(_heads(key, shape.kv_heads), turn), place, start, end)
-            self._remember(f"values_{stack}", _heads(value, shape.kv_heads), place, start, end)
+            self._write_kv(f"keys_{stack}", _rotated(_heads(key, shape.kv_heads), cos_sin), place, start, end)
+            self._write_kv(f"values_{stack}", _heads(value, shape.kv_heads), place, start, end)
         else:  # which may be given only the last rows
-            turn = [_last_rows(each, _extent(query, 1)) for each in turn]
+            cos_sin = [_last_rows(each, _extent(query, 1)) for each in cos_sin]
             first = mb.sub(x=rows, y=_extent(query, 1))
             mask = mb.slice_by_index(x=mask, begin=_indices(0, 0, first, 0), end=_indices(1, 1, rows, end))
         # Attention wants equal head counts. The query heads that share a key head are stacked as rows of one head,
         # which costs a copy of the mask and not of the whole cache.
-        q = mb.reshape(x=_rotated(_heads(query, shape.heads), turn), shape=[1, shape.kv_heads, -1, shape.head_size])
-        k, v = (self._recall(f"{half}_{stack}", place, end) for half in ("keys", "values"))
+        q = mb.reshape(x=_rotated(_heads(query, shape.heads), cos_sin), shape=[1, shape.kv_heads, -1, shape.head_size])
+        k, v = (self._read_kv(f"{half}_{stack}", place, end) for half in ("keys", "values"))
         mask = mb.tile(x=mask, reps=[1, 1, shape.heads // shape.kv_heads, 1])
         y = mb.scaled_dot_product_attention(query=q, key=k, value=v, attn_mask=mask)
         return _joined(mb.reshape(x=y, shape=[1, shape.heads, -1, shape.head_size]), shape.heads * shape.head_size)
 
-    def causal_convolution(self, x: Var, kernel: Floats, shape: Convolution) -> Var:
-        name, rows = f"carried_{self._carriers}", _extent(x, 1)
-        self._carriers += 1
+    def causal_convolution(self, x: Var, kernel: Floats, shape: ConvSpec) -> Var:
+        name = f"recurrent_{self._recurrent_count}"
+        rows = _extent(x, 1)
+        self._recurrent_count += 1
         whole = mb.concat(values=[self._held[name], x], axis=1)
-        tail = mb.reshape(x=_last_rows(whole, shape.taps - 1), shape=shape.carried)
+        tail = mb.reshape(x=_last_rows(whole, shape.kernel_size - 1), shape=shape.state_shape)
         mb.coreml_update_state(state=self._inputs[name], value=tail)
         terms = (mb.mul(x=_rows(whole, n, mb.add(x=rows, y=n)), y=_half(tap)) for n, tap in enumerate(kernel.T))
         return reduce(self.add, terms)
 
     def delta_rule(
-        self, packed: Var, decay: Var, rate: Var, log_scale: Floats, decay_bias: Floats, shape: DeltaRule
+        self, packed: Var, decay: Var, rate: Var, log_scale: Floats, decay_bias: Floats, shape: GatedDeltaSpec
     ) -> Var:
-        raise NotImplementedError  # `CoreMLBackend.objection` turns such a model away
+        raise NotImplementedError  # `CoreMLBackend.unsupported_reason` turns such a model away
 
-    def _remember(self, name: str, new: Var, place: int, start: Var, end: Var) -> None:
+    def _write_kv(self, name: str, new: Var, place: int, start: Var, end: Var) -> None:
         _, _, heads, _, size = self._held[name].shape
-        begin, stop = _indices(place, 0, 0, start, 0), _indices(place + 1, 1, heads, end, size)
+        begin = _indices(place, 0, 0, start, 0)
+        stop = _indices(place + 1, 1, heads, end, size)
         updated = mb.slice_update(x=self._held[name], update=mb.expand_dims(x=new, axes=[0]), begin=begin, end=stop)
         self._held[name] = mb.coreml_update_state(state=self._inputs[name], value=updated)
 
-    def _recall(self, name: str, place: int, end: Var) -> Var:
+    def _read_kv(self, name: str, place: int, end: Var) -> Var:
         _, _, heads, _, size = self._held[name].shape
         stop = _indices(place + 1, 1, heads, end, size)
         return mb.reshape(

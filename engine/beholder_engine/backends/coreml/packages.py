@@ -14,29 +14,30 @@ import coremltools as ct  # noqa: E402
 from coremltools.converters.mil import Builder as mb  # noqa: E402
 from coremltools.converters.mil.mil import Function, Program, types  # noqa: E402
 
-from beholder_engine.backends.coreml.layout import MOST_ROWS, OUTPUT, Layout  # noqa: E402
+from beholder_engine.backends.coreml.io_spec import MAX_ROWS, OUTPUT, IOSpec  # noqa: E402
 from beholder_engine.backends.coreml.lowering import Lowering, Var  # noqa: E402
-from beholder_engine.families.architecture import DecoderNetwork, VisionNetwork  # noqa: E402
+from beholder_engine.backends.recipes import QuantRecipe  # noqa: E402
+from beholder_engine.nn.architecture import DecoderNetwork, VisionNetwork  # noqa: E402
 
 
-def write_vision(network: VisionNetwork, path: Path) -> None:
-    fewest, most = (network.merge * rows for rows in network.rows)
+def write_vision(network: VisionNetwork, recipe: QuantRecipe, path: Path) -> None:
+    fewest, most = (network.patches_per_token * rows for rows in network.token_range)
     count = fewest if fewest == most else ct.RangeDim(fewest, most, default=fewest)
     shapes = {name: (1, count, width) if width else (1, count) for name, width in network.inputs.items()}
     numbers = [name for name, width in network.inputs.items() if not width]
-    _write(path, shapes, {}, numbers, lambda inputs: network.build(Lowering(inputs), inputs))
+    _write(path, shapes, {}, numbers, lambda inputs: network.build(Lowering(inputs, recipe), inputs))
 
 
-def write_decoder(network: DecoderNetwork, path: Path) -> None:
+def write_decoder(network: DecoderNetwork, recipe: QuantRecipe, path: Path) -> None:
     # Every input has a range: a stateful model that mixes fixed and ranged inputs aborts as it loads.
-    layout = Layout(network)
-    rows, wanted, length = (ct.RangeDim(1, most, default=1) for most in (MOST_ROWS, MOST_ROWS, layout.length))
-    shapes: dict[str, Any] = {"rows": (1, rows, network.width), "wanted": (1, wanted)}
-    shapes |= {f"mask_{window}": (1, 1, rows, length) for window in layout.windows}
-    for index, rotary in enumerate(layout.rotaries):
-        shapes[f"cos_{index}"] = shapes[f"sin_{index}"] = (1, rows, len(rotary.frequencies))
-    states = layout.caches | layout.carried
-    _write(path, shapes, states, (), lambda inputs: network.build(Lowering(inputs, layout), inputs["rows"]))
+    spec = IOSpec(network)
+    rows, wanted, length = (ct.RangeDim(1, most, default=1) for most in (MAX_ROWS, MAX_ROWS, spec.length))
+    shapes: dict[str, Any] = {"embeds": (1, rows, network.input_width), "wanted": (1, wanted)}
+    shapes |= {f"mask_{window}": (1, 1, rows, length) for window in spec.windows}
+    for index, rope in enumerate(spec.ropes):
+        shapes[f"cos_{index}"] = shapes[f"sin_{index}"] = (1, rows, len(rope.frequencies))
+    states = spec.caches | spec.recurrent
+    _write(path, shapes, states, (), lambda inputs: network.build(Lowering(inputs, recipe, spec), inputs["embeds"]))
 
 
 def _write(

@@ -5,9 +5,8 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-import onnxruntime as ort
-
 from beholder_engine.errors import InputError
+from beholder_engine.onnx_runtime import ort
 
 _BUILT_IN = ("CUDAExecutionProvider", "DmlExecutionProvider")
 

@@ -17,6 +17,8 @@ Input = ir.Value | NDArray[Any] | None
 
 
 class GraphWriter:
+    """One graph being written, with its weights as external data."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._data = path.with_suffix(".data").open("wb")
@@ -36,11 +38,14 @@ class GraphWriter:
         return value
 
     def output(self, name: str, value: ir.Value, shape: list[int | str]) -> None:
-        value.name, value.shape, value.type = name, ir.Shape(shape), ir.TensorType(ir.DataType.FLOAT)
+        value.name = name
+        value.shape = ir.Shape(shape)
+        value.type = ir.TensorType(ir.DataType.FLOAT)
         self._graph.outputs.append(value)
 
     def weight(self, array: NDArray[Any]) -> ir.Value:
-        name, shape = f"weight_{len(self._graph.initializers)}", ir.Shape(array.shape)
+        name = f"weight_{len(self._graph.initializers)}"
+        shape = ir.Shape(array.shape)
         tensor: ir.TensorProtocol = ir.Tensor(array, name=name)
         if array.nbytes > _INLINE_BYTES and array.dtype != np.int64:  # shapes and sizes must be in the graph itself
             offset = self._data.seek(-self._data.tell() % _ALIGNMENT, 1)

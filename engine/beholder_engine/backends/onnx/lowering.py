@@ -1,4 +1,4 @@
-"""The builder's vocabulary as ONNX Runtime's fused operators."""
+"""The builder's operations as ONNX Runtime's fused operators."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,10 +7,11 @@ import numpy as np
 import onnx_ir as ir
 
 from beholder_engine.backends.onnx.graph import INT32, MICROSOFT, GraphWriter
-from beholder_engine.backends.onnx.products import Product, float_product
-from beholder_engine.context.parts import Floats
-from beholder_engine.families.builder import Activation, Attention, Convolution, DeltaRule, Linear
-from beholder_engine.families.rotary import Rotary
+from beholder_engine.backends.onnx.matmul import hadamard_w8a8, matmul_fp32, matmul_nbits
+from beholder_engine.backends.recipes import QuantRecipe
+from beholder_engine.nn.builder import Activation, AttentionSpec, ConvSpec, GatedDeltaSpec, Linear
+from beholder_engine.nn.rope import RoPE
+from beholder_engine.types.protocols import Floats
 
 Value = ir.Value
 _ACTIVATIONS: dict[Activation, tuple[str, str, dict[str, float]]] = {
@@ -27,12 +28,15 @@ def _ints(*values: int) -> np.typing.NDArray[np.int64]:
 
 
 class Lowering:
-    """Values have shape (1, rows, width). State is named as `OnnxState` binds it."""
+    """A `Builder` that writes ONNX. Values have shape (1, rows, width). State is named as `OnnxState` binds it."""
 
-    def __init__(self, graph: GraphWriter, product: Product) -> None:
-        self._graph, self._product = graph, product
-        self._caches = self._carriers = 0
-        self._turns: dict[Rotary, list[Value]] = {}
+    def __init__(self, graph: GraphWriter, recipe: QuantRecipe, *, block: int = 32) -> None:
+        """`block` is the size of blockwise quantisation's blocks."""
+        self._graph = graph
+        self._recipe = recipe
+        self._block = block
+        self._caches = self._recurrent_count = 0
+        self._rope_tables: dict[RoPE, list[Value]] = {}
 
     def constant(self, rows: Floats) -> Value:
         return self._graph.weight(rows[None])
@@ -55,25 +59,28 @@ class Lowering:
             return [x]
         return self._graph.nodes("Split", x, _ints(*widths), outputs=len(widths), axis=-1)
 
-    def join(self, parts: Sequence[Value]) -> Value:
+    def concat(self, parts: Sequence[Value]) -> Value:
         return parts[0] if len(parts) == 1 else self._graph.node("Concat", *parts, axis=-1)
 
-    def regroup(self, x: Value, width: int) -> Value:
+    def reshape(self, x: Value, width: int) -> Value:
         return self._graph.node("Reshape", x, _ints(1, -1, width))
 
-    def pick_rows(self, x: Value, numbers: Value) -> Value:
+    def gather(self, x: Value, numbers: Value) -> Value:
         padded = self._graph.node("Pad", x, _ints(0, 1, 0, 0, 0, 0))
         return self._graph.node("Gather", padded, self._graph.node("Squeeze", numbers, _ints(0)), axis=1)
 
-    def wanted_rows(self, x: Value, *, at_least: int = 0) -> Value:
+    def last_tokens(self, x: Value, *, at_least: int = 0) -> Value:
         graph = self._graph
         first = graph.node(
-            "Sub", graph.node("Shape", x, start=1, end=2), graph.node("Max", self._wanted, _ints(at_least))
+            "Sub", graph.node("Shape", x, start=1, end=2), graph.node("Max", self._logits_to_keep, _ints(at_least))
         )
         return graph.node("Slice", x, first, _ints(np.iinfo(np.int64).max), _ints(1))
 
-    def linear(self, x: Value, layer: Linear, *, exact: bool = False) -> Value:
-        return (float_product if exact else self._product)(self._graph, x, layer)
+    def linear(self, x: Value, layer: Linear) -> Value:
+        scheme = self._recipe.scheme(layer.names)
+        if scheme == "blockwise":
+            return matmul_nbits(self._graph, x, layer, self._block)
+        return (matmul_fp32 if scheme == "float" else hadamard_w8a8)(self._graph, x, layer)
 
     def rms_norm(self, x: Value, scale: Floats, epsilon: float) -> Value:
         return self._graph.node("SimplifiedLayerNormalization", x, scale, axis=-1, epsilon=float(epsilon))
@@ -82,19 +89,22 @@ class Lowering:
         return self._graph.node("LayerNormalization", x, scale, bias, axis=-1, epsilon=float(epsilon))
 
     def attention(
-        self, query: Value, key: Value, value: Value, heads: int, turn: tuple[Value, Value] | None = None
+        self, query: Value, key: Value, value: Value, heads: int, cos_sin: tuple[Value, Value] | None = None
     ) -> Value:
-        if turn:
-            query, key = (self._graph.node("RotaryEmbedding", each, *turn, num_heads=heads) for each in (query, key))
+        if cos_sin:
+            query, key = (self._graph.node("RotaryEmbedding", each, *cos_sin, num_heads=heads) for each in (query, key))
         return self._graph.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=MICROSOFT)
 
-    def cached_attention(self, query: Value, key: Value, value: Value, shape: Attention) -> Value:
+    def cached_attention(self, query: Value, key: Value, value: Value, shape: AttentionSpec) -> Value:
         """A layer that shares a cache is bound to its owner's buffer, and writes the same rows into it again."""
-        graph, names = self._graph, (2 * self._caches, 2 * self._caches + 1)
+        graph = self._graph
+        names = (2 * self._caches, 2 * self._caches + 1)
         self._caches += 1
-        if shape.rotary not in self._turns:
-            table: list[int | str] = ["capacity", len(shape.rotary.frequencies)]
-            self._turns[shape.rotary] = [graph.input(f"{name}_{len(self._turns)}", table) for name in ("cos", "sin")]
+        if shape.rope not in self._rope_tables:
+            table: list[int | str] = ["capacity", len(shape.rope.frequencies)]
+            self._rope_tables[shape.rope] = [
+                graph.input(f"{name}_{len(self._rope_tables)}", table) for name in ("cos", "sin")
+            ]
         cache: list[int | str] = [1, shape.kv_heads, "capacity", shape.head_size]
         parts: list[Value | None] = [query, key, value]
         if (source := query.producer()) and source.op_type == "Split" and list(source.outputs) == parts:
@@ -106,7 +116,7 @@ class Lowering:
                 *parts,
                 *(graph.input(f"past_{name}", cache) for name in names),
                 *self._length,
-                *self._turns[shape.rotary],
+                *self._rope_tables[shape.rope],
             ),
             outputs=3,
             num_heads=shape.heads,
@@ -119,39 +129,39 @@ class Lowering:
             graph.output(f"present_{name}", each, cache)
         return y
 
-    def causal_convolution(self, x: Value, kernel: Floats, shape: Convolution) -> Value:
-        inputs = x, kernel[:, None], None, self._carried(shape)
-        y, carried = self._graph.nodes("CausalConvWithState", *inputs, outputs=2, channels_last=1, domain=MICROSOFT)
-        self._carry(carried, shape)
+    def causal_convolution(self, x: Value, kernel: Floats, shape: ConvSpec) -> Value:
+        inputs = x, kernel[:, None], None, self._state_input(shape)
+        y, state = self._graph.nodes("CausalConvWithState", *inputs, outputs=2, channels_last=1, domain=MICROSOFT)
+        self._state_output(state, shape)
         return y
 
     def delta_rule(
-        self, packed: Value, decay: Value, rate: Value, log_scale: Floats, decay_bias: Floats, shape: DeltaRule
+        self, packed: Value, decay: Value, rate: Value, log_scale: Floats, decay_bias: Floats, shape: GatedDeltaSpec
     ) -> Value:
         packed, decay, rate = (self._graph.node("Squeeze", each, _ints(0)) for each in (packed, decay, rate))
-        y, carried = self._graph.nodes(
+        y, state = self._graph.nodes(
             "GatedDeltaNet",
-            *(packed, None, None, None, decay, rate, self._carried(shape), log_scale, decay_bias),
+            *(packed, None, None, None, decay, rate, self._state_input(shape), log_scale, decay_bias),
             outputs=2,
             gate_activation="softplus",
             beta_activation="sigmoid",
             qk_l2_norm=1,
             domain=MICROSOFT,
         )
-        self._carry(carried, shape)
-        return self.regroup(y, shape.value_heads * shape.value_size)
+        self._state_output(state, shape)
+        return self.reshape(y, shape.value_heads * shape.value_size)
 
     @cached_property
-    def _wanted(self) -> Value:
-        return self._graph.input("wanted", [1], ir.DataType.INT64)
+    def _logits_to_keep(self) -> Value:
+        return self._graph.input("logits_to_keep", [1], ir.DataType.INT64)
 
     @cached_property
     def _length(self) -> list[Value]:
         return [self._graph.input(name, [1], INT32) for name in ("last_position", "length")]
 
-    def _carried(self, shape: Convolution | DeltaRule) -> Value:
-        return self._graph.input(f"before_{self._carriers}", [*shape.carried])
+    def _state_input(self, shape: ConvSpec | GatedDeltaSpec) -> Value:
+        return self._graph.input(f"state_in_{self._recurrent_count}", [*shape.state_shape])
 
-    def _carry(self, value: Value, shape: Convolution | DeltaRule) -> None:
-        self._graph.output(f"after_{self._carriers}", value, [*shape.carried])
-        self._carriers += 1
+    def _state_output(self, value: Value, shape: ConvSpec | GatedDeltaSpec) -> None:
+        self._graph.output(f"state_out_{self._recurrent_count}", value, [*shape.state_shape])
+        self._recurrent_count += 1

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import onnxruntime as ort
-
 from beholder_engine.backends.onnx.gpu import use_gpu
 from beholder_engine.errors import ModelError
+from beholder_engine.onnx_runtime import ort
 
-ort.disable_telemetry_events()
-
-FLOAT, INT32, INT64 = "tensor(float)", "tensor(int32)", "tensor(int64)"
+FLOAT = "tensor(float)"
+INT32 = "tensor(int32)"
+INT64 = "tensor(int64)"
 Signature = Mapping[str, tuple[str, list[int | None]]]  # name -> type and shape, with None where it varies
 
 

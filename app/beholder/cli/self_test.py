@@ -1,0 +1,39 @@
+"""`beholder self-test`"""
+
+import sys
+
+import click
+
+from beholder.cli import shared
+from beholder.core.settings import Settings, load_settings
+from beholder_engine import data_folder
+
+
+@click.command("self-test")
+@shared.model_option
+@shared.backend_option
+def self_test(model: str | None, backend: str | None) -> None:
+    """Drop a drawn picture on the window and check the answer. Your conversations are left alone."""
+    from beholder.ui.shell.self_test import ask_about_a_red_circle
+
+    settings = load_settings()
+    library = settings.library()
+    options = settings.load_options(backend)
+    is_accelerated = library.check_backend(options) != "onnx"
+    seeing = [info for info in (library.active(), *library.models()) if info and info.capabilities.pictures]
+    chosen = next((info for info in seeing if info.installed), min(seeing, key=lambda info: info.download_bytes))
+    info = shared.install_with_progress(library, library.find(model) if model else chosen, options)
+    note = ""
+    if is_accelerated:
+        report = library.retry_backend(info.id, options)
+        if report.speedup is not None:
+            click.echo(f"Against ONNX Runtime: mean KL {report.divergence:.4f}, {report.speedup:.2f} times its speed.")
+        if note := report.note:
+            click.echo(note)
+    models_folder = settings.models_folder or str(data_folder() / "models")
+    said = ask_about_a_red_circle(
+        Settings(backend=options.backend, max_tokens=24, models_folder=models_folder), info.id
+    )
+    passed = "red" in said.lower().replace(".", " ").split() and not (backend and note)
+    click.echo(f"{'Passed' if passed else 'Failed'}: asked the colour of a red circle, {info.name} gave: {said}")
+    sys.exit(0 if passed else 1)

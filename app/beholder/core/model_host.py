@@ -1,0 +1,47 @@
+"""Holds the loaded models. Used on the engine's thread only."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from beholder_engine import InstallProgress, Library, LoadOptions
+
+if TYPE_CHECKING:
+    from beholder_engine import Model
+
+
+class ModelHost:
+    """One chat model at a time, and the helper models beside it."""
+
+    def __init__(self) -> None:
+        self.model: Model | None = None
+        self._loaded_as: tuple[Library, str, LoadOptions] | None = None
+        self._helpers: dict[str, Model] = {}
+
+    def get(
+        self,
+        library: Library,
+        model_id: str,
+        options: LoadOptions,
+        *,
+        progress: Callable[[InstallProgress], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Model:
+        if self.model is None or self._loaded_as != (library, model_id, options):
+            self.model = None  # first, since two large models may not fit in memory together
+            self.model = library.load(model_id, options, progress=progress, cancel=cancel)
+            self._loaded_as = (library, model_id, options)
+        return self.model
+
+    def helper(self, library: Library, model_id: str, options: LoadOptions) -> Model:
+        if model_id not in self._helpers:
+            self._helpers[model_id] = library.load(model_id, options)
+        return self._helpers[model_id]
+
+    def unload(self, model_id: str | None = None) -> None:
+        """One model, or all of them."""
+        if self.model and model_id in (None, self.model.id):
+            self.model = None
+        self._helpers = {key: helper for key, helper in self._helpers.items() if model_id not in (None, key)}

@@ -1,0 +1,71 @@
+"""The one path from a conversation to a request, for the window, folder runs, the command line and the API."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import beholder_engine
+from beholder.core.guides import GuideSpec
+from beholder_engine import Detail, Event, Media, Message, Options, Picture, Progress
+
+if TYPE_CHECKING:
+    from beholder_engine import Context, Guide
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A message as a front end has it, with the guide that it was asked under."""
+
+    role: Literal["system", "user", "assistant"]
+    parts: Sequence[str | Media]
+    guide: GuideSpec = field(default_factory=GuideSpec)
+
+    @property
+    def has_media(self) -> bool:
+        return not all(isinstance(part, str) for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that the engine is given for one answer. Every picture has its own detail and crop."""
+
+    messages: list[Message]
+    options: Options
+    guide: Guide | None
+
+    def run(self, context: Context, cancel: threading.Event | None = None) -> Iterator[Event]:
+        return context.ask(self.messages, self.options, guide=self.guide, cancel=cancel)
+
+    def prefill(self, context: Context, cancel: threading.Event) -> Iterator[Progress]:
+        """Do ahead of time what does not depend on the last turn's words."""
+        return context.prepare(self.messages, self.options.detail, thinking=self.options.thinking, cancel=cancel)
+
+
+def build_request(turns: Sequence[Turn], options: Options, *, system_prompt: str = "", draft: bool = False) -> Request:
+    """The last turn's guide shapes the answer, unless it is a `draft`, whose guide may be half typed.
+
+    This may decode pictures, so keep it off the window's thread.
+    """
+    messages = [Message("system", system_prompt)] if system_prompt.strip() else []
+    for index, turn in enumerate(turns):
+        is_document = _is_read_as_document(turns[index:])
+        parts = (part if isinstance(part, str) else _framed(part, options.detail, is_document) for part in turn.parts)
+        messages.append(Message(turn.role, *parts))
+    return Request(messages, options, None if draft else turns[-1].guide.build())
+
+
+def _is_read_as_document(turns: Sequence[Turn]) -> bool:
+    """Whether the first turn, or a follow-up about the same pictures, is asked under a guide for documents."""
+    end = next((index for index, turn in enumerate(turns) if index and turn.has_media), len(turns))
+    return any(turn.guide.is_for_documents for turn in turns[:end])
+
+
+def _framed(media: Media, usual: Detail, is_document: bool) -> Media:
+    detail = media.detail or usual
+    if not is_document:
+        return media.with_detail(detail)
+    trimmed = beholder_engine.trim_margins(media) if isinstance(media, Picture) else media
+    return trimmed.with_detail("full" if detail == "auto" else detail)

@@ -1,0 +1,79 @@
+"""The user's settings, shared by the window and the command line."""
+
+import dataclasses
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from beholder_engine import Detail, InputError, Library, LoadOptions, Options, data_folder, read_record, write_record
+
+_log = logging.getLogger(__name__)
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The contents of settings.json."""
+
+    detail: Detail = "auto"
+    temperature: float = 0.0
+    top_k: int = 0
+    top_p: float = 1.0
+    min_p: float = 0.0
+    repetition_penalty: float = 1.0
+    max_tokens: int = 1024
+    thinking: bool = False
+    system_prompt: str = ""
+    context_length: int = 8192
+    backend: str = "auto"
+    threads: int = 0
+    cache_gb: float = 2.0
+    models_folder: str = ""
+    unload_minutes: int = 15
+    api_on: bool = False
+    api_port: int = 8765
+    api_key: str = ""
+    appearance: str = "system"
+    geometry: str = ""
+
+    def options(self, **changes: Any) -> Options:
+        names = ("detail", "temperature", "top_k", "top_p", "min_p", "repetition_penalty", "max_tokens")
+        return Options(**{name: getattr(self, name) for name in names} | changes)
+
+    def load_options(self, backend: str | None = None) -> LoadOptions:
+        return LoadOptions(
+            backend=self.backend if backend is None else backend,
+            threads=self.threads,
+            context_length=self.context_length,
+            cache_bytes=int(self.cache_gb * 1e9),
+        )
+
+    def library(self) -> Library:
+        return Library(self.models_folder or None)
+
+
+def load_settings() -> Settings:
+    """A value that cannot be used falls back to its default, and the others are kept."""
+    settings = Settings()
+    kinds = get_type_hints(Settings)
+    for name, value in (read_record(_path(), _FORMAT) or {}).items():
+        try:
+            kind = type(getattr(settings, name)) if name in kinds else ()
+            if not isinstance(value, (int, float) if kind is float else kind):
+                raise InputError("it is unknown, or of the wrong type")
+            values: dict[str, Any] = dataclasses.asdict(settings) | {name: value}
+            changed = Settings(**values)
+            changed.options(), changed.load_options()
+            settings = changed
+        except InputError as error:
+            _log.warning("Passing over the setting %s: %s", name, error)
+    return settings
+
+
+def save_settings(settings: Settings) -> None:
+    write_record(_path(), _FORMAT, dataclasses.asdict(settings))
+
+
+def _path() -> Path:
+    return data_folder() / "settings.json"

@@ -1,0 +1,1 @@
+"""Values, Markdown, tables and pictures, prepared for people to read."""

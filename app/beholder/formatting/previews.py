@@ -1,0 +1,28 @@
+"""Small copies of pictures and clips, for people to look at."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING
+
+from beholder_engine import Clip, Media
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+def still_of(media: Media) -> Image:
+    return next(iter(media.frames([media.seconds / 2]))) if isinstance(media, Clip) else media.image()
+
+
+def shrunk(media: Media, edge: int) -> Image:
+    image = still_of(media)
+    scale = min(1, edge / max(image.size))
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    return image if scale == 1 else image.resize(size, reducing_gap=2)
+
+
+def jpeg_of(media: Media, edge: int) -> bytes:
+    buffer = io.BytesIO()
+    shrunk(media, edge).save(buffer, "JPEG", quality=88)
+    return buffer.getvalue()

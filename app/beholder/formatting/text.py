@@ -1,0 +1,36 @@
+"""Numbers as people read them, in the same words in the window and on the command line."""
+
+from beholder_engine import InstallProgress, ModelInfo
+
+
+def readable_size(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 0.9995e9 else f"{count / 1e6:.0f} MB"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def readable_time(seconds: float) -> str:
+    if seconds < 60:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
+def describe_install(progress: InstallProgress) -> str:
+    if progress.stage == "checking":
+        return "Checking its answers…"
+    if progress.stage == "building":
+        return f"Tuning for this computer, {progress.done}%"
+    text = f"{readable_size(progress.done)} of {readable_size(progress.total)}"
+    if left := progress.seconds_left:
+        text += f" · {progress.per_second / 1e6:.1f} MB/s · {readable_time(left)} left"
+    return text
+
+
+def describe_flaw(info: ModelInfo) -> str:
+    return f"{info.name} failed its check, and may give wrong answers. {info.flaw}" if info.flaw else ""
+
+
+def describe_dropped(turns: int) -> str:
+    return f"The context is full, so the model no longer sees the oldest {counted(turns, 'turn')}."

@@ -1,0 +1,75 @@
+"""Where attachments come from: a drop, the clipboard, the file dialog or the screen."""
+
+from functools import partial
+
+from PySide6.QtCore import QBuffer, QMimeData, QObject, Qt, QTimer
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from beholder.ui.chat.page_chooser import PageChooser
+from beholder.ui.controllers.attachments import AttachmentImporter
+from beholder_engine import InputError
+
+PICKABLE = "jpg jpeg png webp heic heif avif gif tif tiff bmp svg pdf mp4 mov m4v webm mkv avi"
+_HIDING_MS = 400  # for the window to fade before the screen is captured
+
+
+def holds_pictures(data: QMimeData) -> bool:
+    if any(url.isLocalFile() for url in data.urls()):
+        return True
+    # Spreadsheets and word processors put a picture of the copied text beside it. The text is what was meant.
+    is_text = data.hasText() and not data.text().startswith(("http://", "https://", "data:")) and data.text().strip()
+    return not is_text and (data.hasImage() or any(kind.startswith("image/") for kind in data.formats()))
+
+
+class AttachmentSources(QObject):
+    """The dialogs and the clipboard handling in front of an `AttachmentImporter`."""
+
+    def __init__(self, page: QWidget, importer: AttachmentImporter) -> None:
+        super().__init__(page)
+        self._page = page
+        self._importer = importer
+        importer.pages_wanted.connect(self._ask_for_pages)
+
+    def add_data(self, data: QMimeData) -> None:
+        if paths := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
+            self._importer.add_files(paths)
+            return
+        # The file's own bytes, where they are offered, keep its orientation and colour profile.
+        offered = (data.data(kind) for kind in data.formats() if kind.startswith("image/"))
+        file = next((each.data() for each in offered if each.size()), None)
+        read = partial(bytes, file) if file else partial(_as_png, QImage(data.imageData()))
+        self._importer.add(read, "Pasted picture")
+
+    def pick(self) -> None:
+        kinds = f"Pictures, documents and clips ({' '.join(f'*.{each}' for each in PICKABLE.split())});;All files (*)"
+        self._importer.add_files(QFileDialog.getOpenFileNames(self._page.window(), "Add pictures", "", kinds)[0])
+
+    def capture(self) -> None:
+        def grab() -> None:
+            image = screen.grabWindow(0).toImage()
+            window.show()
+            window.activateWindow()
+            if image.isNull():
+                refusal = InputError("This system does not let Beholder capture the screen. Paste a screenshot.")
+                self._importer.refused.emit(refusal)
+            else:
+                self._importer.add(partial(_as_png, image), "Screenshot")
+
+        window = self._page.window()
+        screen = window.screen()
+        window.hide()
+        QTimer.singleShot(_HIDING_MS, self, grab)
+
+    def _ask_for_pages(self, name: str, count: int) -> None:
+        chooser = PageChooser(self._page.window(), name, count)
+        chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        chooser.accepted.connect(lambda: self._importer.choose_pages(chooser.pages))
+        chooser.rejected.connect(self._importer.skip)
+        chooser.open()
+
+
+def _as_png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    image.save(buffer, "PNG", 80)  # type: ignore[call-overload]  # the stubs ask for bytes, which it refuses
+    return bytes(buffer.data().data())

@@ -1,0 +1,1 @@
+"""The window's state and background work. QtCore only: nothing here draws."""

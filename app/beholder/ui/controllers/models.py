@@ -1,0 +1,223 @@
+"""Model state for the window."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from beholder.core.model_host import ModelHost
+from beholder.formatting.errors import describe_error
+from beholder.formatting.text import describe_flaw, readable_size
+from beholder.ui.controllers.installs import InstallController
+from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.controllers.tasks import TaskManager
+from beholder_engine import InputError, InstallProgress, ModelInfo
+
+if TYPE_CHECKING:
+    from beholder_engine import Model
+
+_LOADING_SETTINGS = {"context_length", "backend", "threads", "cache_gb"}
+
+
+class ModelController(QObject):
+    """The window's view of the model library: lists, loads, switches and removes models."""
+
+    changed = Signal()
+    progressed = Signal()
+    message = Signal(str)
+    _used = Signal(str, bool)  # the backend in words, and whether it is a fallback
+    _building = Signal(object)
+
+    def __init__(self, tasks: TaskManager, preferences: Preferences, pinned: str | None = None) -> None:
+        """A `pinned` model is the active one, whatever the user chose."""
+        super().__init__()
+        self._tasks = tasks
+        self._preferences = preferences
+        self._pinned = pinned
+        self.library = preferences.current.library()
+        self.host = ModelHost()
+        self.listed = False
+        self.models: list[ModelInfo] = []
+        self.active: ModelInfo | None = None
+        self.loading: str | None = None
+        self.installs = InstallController(tasks)
+        self.problems: dict[str, str] = {}
+        self.sizes: dict[str, int] = {}
+        self.running_on = ""  # the loaded model's backend, and why
+        self.fell_back = False
+        self.load_progress: InstallProgress | None = None  # while a load has graphs to build
+        self._load_job = 0
+        self._added: dict[str, ModelInfo] = {}  # looked up by name, and not yet installed
+        self.idle_timer = QTimer(self, singleShot=True)
+        self.idle_timer.timeout.connect(self._unload_if_idle)
+        self.installs.progressed.connect(self.progressed)
+        self.installs.succeeded.connect(lambda info: self.message.emit(describe_flaw(info)) if info.flaw else None)
+        self.installs.failed.connect(self._fail)
+        self.installs.ended.connect(self.refresh)
+        self._used.connect(self._on_use, Qt.ConnectionType.QueuedConnection)
+        self._building.connect(self._on_building, Qt.ConnectionType.QueuedConnection)
+        preferences.changed.connect(self._on_settings)
+
+    def loader(self, model_id: str | None = None) -> Callable[[], Model]:
+        """A function for the engine's thread, which gives this model, or the one that is active now."""
+        if not (wanted := model_id or (self.active and self.active.id)):
+            raise InputError("Install a model first.")
+        return lambda: self.load_now(wanted)
+
+    def load_now(self, model_id: str, cancel: threading.Event | None = None) -> Model:
+        """For the engine's thread."""
+        options = self._preferences.current.load_options()
+        model = self.host.get(self.library, model_id, options, progress=self._building.emit, cancel=cancel)
+        self._used.emit(
+            model.backend_note or f"Runs on {self.library.backends()[model.backend]}", bool(model.backend_note)
+        )
+        return model
+
+    def unavailable_reason(self, capability: str) -> str:
+        """Why the active model cannot do something, or nothing if it can."""
+        if not self.active:
+            return "Install a model first."
+        lack = {
+            "pictures": "cannot see pictures",
+            "video": "cannot watch video",
+            "guided": "cannot follow guides",
+            "thinking": "cannot think first",
+        }
+        able = getattr(self.active.capabilities, capability)
+        return "" if able else f"{self.active.name} {lack[capability]}. Choose another model."
+
+    def refresh(self) -> None:
+        library = self.library
+
+        def read() -> tuple[list[ModelInfo], ModelInfo | None, dict[str, int]]:
+            models = library.models()
+            active = library.find(self._pinned) if self._pinned else library.active()
+            return models, active, {each.id: library.disk_bytes(each.id) for each in models}
+
+        self._tasks.disk.run(read, lambda found: self._on_listed(*found))
+
+    def add(self, name: str, failed: Callable[[Exception], object], done: Callable[[], object]) -> None:
+        """Look a model up, so that its size and licence are seen before it is installed."""
+
+        def found(info: ModelInfo) -> None:
+            self._added[info.id] = info
+            self.refresh()
+            done()
+
+        self._tasks.network.run(lambda: self.library.find(name), found, failed)
+
+    def install(self, info: ModelInfo) -> None:
+        self.problems.pop(info.id, None)
+        self.installs.start(self.library, info, self._preferences.current.load_options())
+        self.changed.emit()
+
+    def use(self, info: ModelInfo) -> None:
+        """It becomes the active model only once it has loaded."""
+        self._load(info, then=lambda: self.library.use(info.id))
+
+    def retry_backend(self, info: ModelInfo) -> None:
+        """Give the accelerator that the model fell back from another chance."""
+        options = self._preferences.current.load_options()
+
+        def probe(cancel: threading.Event) -> None:
+            self.host.unload(info.id)
+            self.library.retry_backend(info.id, options, progress=self._building.emit, cancel=cancel)
+
+        self._load(info, before=probe)
+
+    def cancel_load(self) -> None:
+        self._tasks.engine.cancel(self._load_job)
+
+    def remove(self, info: ModelInfo) -> None:
+        library = self.library
+        self._added.pop(info.id, None)
+
+        def delete() -> int:
+            self.host.unload(info.id)
+            return library.remove(info.id) if library.disk_bytes(info.id) else 0
+
+        def deleted(freed: int) -> None:
+            self.message.emit(f"Deleted {info.name}, which freed {readable_size(freed)}.")
+            self.refresh()
+
+        self.installs.cancel(info.id, lambda: self._tasks.engine.run(delete, deleted, lambda e: self._fail(info, e)))
+
+    def forget(self, conversation: str) -> None:
+        """Delete what is cached for a conversation, in memory and on disk."""
+        self._tasks.engine.run(lambda: self.forget_now(conversation))
+
+    def forget_now(self, conversation: str) -> None:
+        if self.host.model:
+            self.host.model.forget(conversation)
+        self.library.forget(conversation)
+
+    def _load(
+        self,
+        info: ModelInfo,
+        *,
+        before: Callable[[threading.Event], object] | None = None,
+        then: Callable[[], object] | None = None,
+    ) -> None:
+        def work(cancel: threading.Event) -> Generator[None, None, None]:
+            yield
+            if before:
+                before(cancel)
+            self.load_now(info.id, cancel)
+            if then:
+                then()
+
+        def ended() -> None:
+            self.loading = None if self.loading == info.id else self.loading
+            self.load_progress = None
+            self.refresh()
+
+        self.loading = info.id
+        self.problems.pop(info.id, None)
+        self._load_job = self._tasks.engine.stream(work, failed=lambda error: self._fail(info, error), ended=ended)
+        self.changed.emit()
+
+    def _fail(self, info: ModelInfo, error: Exception) -> None:
+        self.problems[info.id] = describe_error(error)
+        self.message.emit(self.problems[info.id])
+        self.changed.emit()
+
+    def _on_listed(self, models: list[ModelInfo], active: ModelInfo | None, sizes: dict[str, int]) -> None:
+        before = self.active
+        self.active = active
+        self.sizes = sizes
+        self.listed = True
+        self.models = list((self._added | {info.id: info for info in models}).values())
+        if active and active != before:
+            self._load(active)
+        self.changed.emit()
+
+    def _on_building(self, progress: InstallProgress) -> None:
+        self.load_progress = progress
+        self.progressed.emit()
+
+    def _on_use(self, running_on: str, fell_back: bool) -> None:
+        self.fell_back = fell_back
+        self._restart_idle_timer()
+        if running_on != self.running_on:
+            self.running_on = running_on
+            self.progressed.emit()
+
+    def _on_settings(self, names: set[str]) -> None:
+        if "models_folder" in names:
+            self.library = self._preferences.current.library()
+            self.refresh()
+        if names & (_LOADING_SETTINGS | {"models_folder"}):
+            self._tasks.engine.run(self.host.unload)
+        if "backend" in names and self.active:  # at once, so that one that cannot run here is refused at once
+            self._load(self.active)
+        self._restart_idle_timer()
+
+    def _restart_idle_timer(self) -> None:
+        minutes = self._preferences.current.unload_minutes
+        self.idle_timer.start(minutes * 60_000) if minutes > 0 else self.idle_timer.stop()
+
+    def _unload_if_idle(self) -> None:
+        self._restart_idle_timer() if self._tasks.engine.busy else self._tasks.engine.run(self.host.unload)

@@ -1,0 +1,74 @@
+"""The Models page of the settings panel."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QWidget
+
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.models.card import ModelCard
+from beholder.ui.widgets.controls import Button, column, discard, label, line_edit, row, scrolling
+from beholder.ui.widgets.notifications import NotificationBar
+
+
+class ModelsPage(QWidget):
+    """A card for each model, and a box to add one by name."""
+
+    def __init__(self, models: ModelController, network: TaskQueue) -> None:
+        super().__init__()
+        self._models = models
+        self._network = network
+        self.cards: dict[str, ModelCard] = {}
+        self.notice = NotificationBar()
+        self._list = column(spacing=10)
+        self.name = line_edit("Hugging Face name or folder", "Add by Hugging Face name, such as maker/model")
+        self.name.returnPressed.connect(self._add)
+        self._add_button = Button("Add", self._add)
+        adding = row(
+            self.name, self._add_button, Button("Folder…", self._pick_folder), Button("Token…", self._ask_token)
+        )
+        privacy = label("Models run on this computer. The network is used only to download them.", "small")
+        footer = column(self.notice, adding, privacy, margins=(20, 4, 20, 16))
+        self.setLayout(column(scrolling(column(self._list, None, margins=(20, 16, 20, 8))), footer))
+        models.changed.connect(self._refresh)
+        models.message.connect(self.notice.tell)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        listed = {info.id: info for info in self._models.models}
+        for gone in self.cards.keys() - listed.keys():
+            discard(self.cards.pop(gone))
+        for key, info in listed.items():
+            if key not in self.cards:
+                self.cards[key] = ModelCard(self._models, info)
+                self._list.insertWidget(self._list.count() if info.summary else 0, self.cards[key])
+
+    def _add(self) -> None:
+        def done() -> None:
+            self._add_button.setEnabled(True)
+            self.name.clear()
+
+        def failed(error: Exception) -> None:
+            self._add_button.setEnabled(True)
+            self.notice.report(error)
+
+        if name := self.name.text().strip().strip('"'):  # Windows copies a path in quotes
+            self.notice.dismiss()
+            self._add_button.setEnabled(False)
+            self._models.add(name, failed, done)
+
+    def _pick_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a model's folder", str(Path.home())):
+            self.name.setText(folder)
+            self._add()
+
+    def _ask_token(self) -> None:
+        prompt = "Gated models need an access token from huggingface.co/settings/tokens:"
+        token, given = QInputDialog.getText(self, "Hugging Face token", prompt, QLineEdit.EchoMode.Password)
+
+        if given and token.strip():
+            self._network.run(
+                lambda: self._models.library.save_token(token),
+                lambda _: self.notice.tell("The token is saved."),
+                self.notice.report,
+            )

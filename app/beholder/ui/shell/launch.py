@@ -1,0 +1,76 @@
+"""Starts the application."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from beholder.core.log import start_log
+from beholder.core.settings import Settings, load_settings
+from beholder.formatting.errors import describe_error
+from beholder.ui.shell.responsiveness import GcScheduler
+from beholder.ui.shell.single_instance import SingleInstance
+from beholder.ui.shell.window import MainWindow
+from beholder_engine import BeholderError, data_folder
+
+
+class Application(QApplication):
+    """The QApplication, which turns the system's open-file events into a signal."""
+
+    file_opened = Signal(str)  # how macOS delivers "Open with"
+
+    def __init__(self) -> None:
+        super().__init__(["Beholder"])
+        self.setApplicationName("Beholder")
+        self.setDesktopFileName("beholder")
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit(event.file())
+        return super().event(event)
+
+
+def has_screen() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
+def open_window() -> MainWindow:
+    try:
+        window = MainWindow(load_settings())
+    except (BeholderError, OSError) as error:
+        window = MainWindow(Settings(), save_settings=False)
+        window.notice.report(error)
+    GcScheduler(window, window.tasks)
+    sys.excepthook = lambda _kind, error, _trace: window.notice.report(error)
+    window.show()
+    return window
+
+
+def launch(files: Sequence[str]) -> int:
+    if not has_screen():
+        raise BeholderError("There is no screen to open a window on. Try: beholder ask --help")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    app = Application()
+    paths = [str(Path(file).absolute()) for file in files]
+    try:
+        instance = SingleInstance(data_folder())
+        if not instance.claim(paths):
+            return 0
+    except (BeholderError, OSError) as error:
+        QMessageBox.critical(None, "Beholder", describe_error(error))  # started from an icon, it has no terminal
+        raise
+    with suppress(OSError):  # a full disk is reported when something of the user's cannot be saved
+        start_log()
+    window = open_window()
+    window.open_files(paths)
+    instance.files_received.connect(window.open_files)
+    app.file_opened.connect(lambda file: window.open_files([file]))
+    app.aboutToQuit.connect(instance.stop_listening)
+    app.aboutToQuit.connect(window.close)
+    return app.exec()

@@ -1,0 +1,245 @@
+"""The main window: puts the parts together, and takes what is dropped on it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QStackedWidget
+
+from beholder.core.settings import Settings
+from beholder.history.records import Summary
+from beholder.ui.batch.page import BatchPage
+from beholder.ui.chat.attachment_sources import holds_pictures
+from beholder.ui.chat.page import ChatPage
+from beholder.ui.chat.sidebar import Sidebar
+from beholder.ui.controllers.api_server import ApiServerController
+from beholder.ui.controllers.batch import BatchController
+from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.generation import GenerationController
+from beholder.ui.controllers.history import HistoryService
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.models.page import ModelsPage
+from beholder.ui.models.picker import ModelPicker
+from beholder.ui.settings.panel import SettingsPanel
+from beholder.ui.shell.menus import build_menus
+from beholder.ui.shell.responsiveness import lower_thread_priority, preload_for_chat, preload_for_installs
+from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, row, set_tooltip
+from beholder.ui.widgets.notifications import NotificationBar
+from beholder.ui.widgets.theme import apply_theme
+from beholder_engine import InputError, data_folder
+
+
+class MainWindow(QMainWindow):
+    """Creates the controllers and the pages, and connects them."""
+
+    def __init__(self, settings: Settings, *, save_settings: bool = True, model: str | None = None) -> None:
+        apply_theme(settings.appearance)
+        super().__init__()
+        self.setWindowTitle("Beholder")
+        self.setAcceptDrops(True)
+        self.notice = NotificationBar()
+        self.tasks = tasks = TaskManager(self.notice.report)
+        self.preferences = preferences = Preferences(settings, tasks.disk, saved=save_settings)
+        self.models = models = ModelController(tasks, preferences, model)
+        self.api = ApiServerController(tasks, models, preferences)
+        self.history = history = HistoryService(data_folder(), tasks.disk)
+        self.chat = ChatController(
+            history, GenerationController(tasks.engine, models, history, preferences), models, preferences, tasks.disk
+        )
+        self.page = ChatPage(
+            self.chat, history=history, models=models, preferences=preferences, tasks=tasks, manage=self.show_settings
+        )
+        folder = Button("Ask about a folder", self.show_batch, "quiet", "folder")
+        panel = Button("Models and settings", self.show_settings, "quiet", "settings")
+        self.sidebar = Sidebar(history, self.chat, self.new_conversation, [folder, panel])
+        self.batch: BatchPage | None = None  # these two are built when first wanted
+        self.settings: SettingsPanel | None = None
+        self._closed = False
+        self._lay_out()
+        self.commands = build_menus(self.menuBar(), self._command_handlers())
+        self._connect()
+        self.resize(1120, 780)
+        self.restoreGeometry(QByteArray.fromBase64(settings.geometry.encode()))
+        self.show_chat()
+        tasks.engine.run(lower_thread_priority)
+        history.start()
+        self.chat.resume()
+        models.refresh()
+        tasks.files.run(preload_for_chat)
+
+    def open_files(self, files: list[str]) -> None:
+        """Files from outside, by "Open with" or another launch, start a conversation of their own."""
+        if files:
+            if self.chat.conversation.entries or self.chat.draft.is_empty:
+                self.new_conversation()
+            self.page.importer.add_files(files)
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+
+    def new_conversation(self) -> None:
+        self.chat.new()
+        self.show_chat()
+
+    def show_chat(self) -> None:
+        self._pages.setCurrentWidget(self.page)
+        self.page.composer.edit.setFocus()
+
+    def show_batch(self, folder: Path | None = None) -> None:
+        if not self.batch:
+            run = BatchController(self.tasks, self.models)
+            run.failed.connect(self.notice.report)
+            self.batch = BatchPage(run, self.models, self.preferences, self.tasks, self.notice.tell)
+            self._pages.addWidget(self.batch)
+            run.reopen_last()
+        self._pages.setCurrentWidget(self.batch)
+        if folder:
+            self.batch.set_folder(folder)
+
+    def show_settings(self) -> None:
+        self.settings = self.settings or SettingsPanel(
+            self, self.preferences, ModelsPage(self.models, self.tasks.network)
+        )
+        self.settings.show()
+        self.tasks.installs.run(preload_for_installs)
+        self.settings.activateWindow()
+
+    def paste(self) -> None:
+        data = QGuiApplication.clipboard().mimeData()
+        if data and holds_pictures(data):
+            self.show_chat()
+            self.page.sources.add_data(data)
+        else:
+            getattr(QApplication.focusWidget(), "paste", self.page.composer.edit.paste)()
+
+    def export(self, suffix: str) -> None:
+        self.page.export(suffix, lambda path: self.notice.tell(f"Saved {path.name}."))
+
+    def copy_diagnostics(self) -> None:
+        from beholder.formatting.diagnostics import diagnostics
+
+        def copy(text: str) -> None:
+            QGuiApplication.clipboard().setText(text)
+            self.notice.tell("Diagnostics are on the clipboard.")
+
+        self.tasks.disk.run(
+            lambda: diagnostics(self.preferences.current, self.models.active.id if self.models.active else "none"), copy
+        )
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if holds_pictures(event.mimeData()) or event.mimeData().hasUrls():
+            event.setDropAction(Qt.DropAction.CopyAction)  # never a move, which would delete the original
+            event.accept()
+            self._veil.setGeometry(self.rect().adjusted(12, 12 + self.menuBar().height(), -12, -12))
+            self._veil.raise_()
+            self._veil.show()
+
+    def dragLeaveEvent(self, event: QEvent) -> None:
+        self._veil.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._veil.hide()
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        if holds_pictures(event.mimeData()):
+            self.show_chat()
+            self.page.sources.add_data(event.mimeData())
+        else:
+            self.notice.report(
+                InputError("That is a link, and Beholder fetches nothing. Copy or save the picture itself.")
+            )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._closed:
+            self._closed = True
+            self.hide()
+            if self.settings:
+                self.settings.close()
+            self.preferences.change(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
+            self.chat.save()
+            self.chat.generation.save()
+            self.api.close()  # first, so that no request reaches a worker that has stopped
+            self.tasks.close()
+            self.history.close(self.models.forget_now)
+        super().closeEvent(event)
+
+    def _command_handlers(self) -> dict[str, Callable[[], object]]:
+        chat = self.chat
+        return {
+            "new": self.new_conversation,
+            "add_pictures": self.page.sources.pick,
+            "capture": self.page.sources.capture,
+            "folder": self.show_batch,
+            "export_markdown": lambda: self.export("md"),
+            "export_html": lambda: self.export("html"),
+            "settings": self.show_settings,
+            "quit": self.close,
+            "paste": self.paste,
+            "search": self.sidebar.search.setFocus,
+            "message_box": self.show_chat,
+            "stop": lambda: chat.generation.stop() if chat.generation.reply else chat.cancel_edit(),
+            "regenerate": chat.regenerate,
+            "system_prompt": self.page.edit_system_prompt,
+            "rename": self.sidebar.rename,
+            "delete": self.sidebar.delete,
+            "diagnostics": self.copy_diagnostics,
+            "about": self._show_about,
+        }
+
+    def _show_about(self) -> None:
+        from beholder.ui.shell.about import About  # not at launch: it brings in importlib.metadata
+
+        About(self, self.tasks.disk).open()
+
+    def _lay_out(self) -> None:
+        self._title = ElidedLabel("heading")
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.page)
+        self.picker = ModelPicker(self.models, self.show_settings)
+        header = frame(row(self._title, self.picker, margins=(22, 8, 12, 8)), "header")
+        main = column(header, row(self.notice, margins=(24, 6, 24, 0)), self._pages, spacing=0)
+        main.setStretch(2, 1)
+        self.setCentralWidget(frame(row(self.sidebar, main, spacing=0)))
+        self._veil = QLabel("Drop pictures or a folder", self, alignment=Qt.AlignmentFlag.AlignCenter)
+        self._veil.setObjectName("dropping")
+        self._veil.hide()
+        self.setMinimumSize(820, 560)
+
+    def _connect(self) -> None:
+        self.chat.refused.connect(self.notice.report)
+        self.chat.sent.connect(self.notice.dismiss)
+        self.page.importer.refused.connect(self.notice.report)
+        self.page.importer.folder_given.connect(self.show_batch)
+        self.page.welcome.offered.connect(lambda: self.tasks.installs.run(preload_for_installs))
+        self.models.message.connect(self.notice.tell)
+        self.history.erased.connect(self.models.forget)
+        self.sidebar.opened.connect(lambda: self._pages.setCurrentWidget(self.page))
+        self.sidebar.deleting.connect(self._delete)
+        self.preferences.changed.connect(self._restyle)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
+        for signal in (self.chat.changed, self.history.listed, self._pages.currentChanged, self.models.changed):
+            signal.connect(self._refresh)
+
+    def _restyle(self) -> None:
+        apply_theme(self.preferences.current.appearance)
+
+    def _refresh(self) -> None:
+        conversation = self.chat.conversation
+        in_chat = self._pages.currentWidget() is self.page
+        self._title.setText(conversation.title if in_chat else "Ask about a folder")
+        set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
+        for name in ("export_markdown", "export_html", "regenerate"):
+            self.commands[name].setEnabled(bool(conversation.entries))
+        for name in ("add_pictures", "capture"):
+            self.commands[name].setEnabled(not self.models.unavailable_reason("pictures"))
+
+    def _delete(self, summary: Summary) -> None:
+        def undo() -> None:
+            self.history.set_deleted(summary.id, False)
+            self.chat.open(summary.id)
+
+        self.chat.delete(summary.id)
+        self.notice.tell(f"Deleted “{summary.title}”.", ("Undo", undo))

@@ -1,0 +1,1 @@
+"""General widgets and the theme, which every page uses."""

@@ -1,0 +1,22 @@
+"""A combo box that shows and changes one setting."""
+
+from PySide6.QtWidgets import QComboBox
+
+from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.widgets.controls import with_accessible_name
+
+DETAIL_NAMES = {"auto": "Auto detail", "low": "Low detail", "medium": "Medium detail", "full": "Full detail"}
+
+
+def choice_box(preferences: Preferences, setting: str, name: str, choices: dict[str, str]) -> QComboBox:
+    box = with_accessible_name(QComboBox(), name)
+    for value, text in choices.items():
+        box.addItem(text, value)
+
+    def show() -> None:
+        box.setCurrentIndex(max(0, box.findData(getattr(preferences.current, setting))))
+
+    show()
+    box.currentIndexChanged.connect(lambda: preferences.change(**{setting: box.currentData()}))
+    preferences.changed.connect(show)
+    return box

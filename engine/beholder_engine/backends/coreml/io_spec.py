@@ -1,0 +1,40 @@
+"""The inputs and states of a decoder's package, whose sizes are fixed when it is built."""
+
+from collections import Counter
+
+from beholder_engine.nn.architecture import DecoderNetwork, ropes
+
+OUTPUT = "result"
+MAX_ROWS = 128  # in one call
+MAX_CONTEXT = 8192  # a state's shape cannot change, so each conversation takes this much from the start
+
+Shape = tuple[int, ...]
+
+
+class IOSpec:
+    """A decoder's inputs and states. KV caches of one shape are stacked in one state for keys and one for values."""
+
+    def __init__(self, network: DecoderNetwork) -> None:
+        self.length = min(network.max_positions, MAX_CONTEXT)
+        self.ropes = ropes(network)
+        self.windows = sorted({shape.window for shape in network.attentions})
+        self.slots: list[tuple[int, int]] = []  # for each attention layer: its stack, and its place in that
+        counts = Counter[tuple[int, int]]()
+        for shape in network.attentions:
+            if shape.kv_source_layer is None:
+                counts[kind := (shape.kv_heads, shape.head_size)] += 1
+                self.slots.append((list(counts).index(kind), counts[kind] - 1))
+            else:
+                self.slots.append(self.slots[shape.kv_source_layer])
+        self.caches: dict[str, Shape] = {
+            f"{half}_{stack}": (layers, 1, heads, self.length, size)
+            for stack, ((heads, size), layers) in enumerate(counts.items())
+            for half in ("keys", "values")
+        }
+        # In the order that every backend saves them, since a conversation may move from one to another.
+        self.saved = [
+            (f"{half}_{stack}", place) for stack, place in dict.fromkeys(self.slots) for half in ("keys", "values")
+        ]
+        self.recurrent: dict[str, Shape] = {
+            f"recurrent_{n}": each.state_shape for n, each in enumerate(network.recurrent_layers)
+        }

@@ -1,0 +1,104 @@
+"""The process that makes Core ML's native calls. They hold the GIL, and can crash."""
+
+import importlib
+import logging
+import shutil
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from beholder_engine.types.protocols import Floats
+
+Array = np.typing.NDArray[Any]
+
+
+class CoreMLServer:
+    """Holds the compiled models and their states, and serves a `CoreMLClient`'s calls."""
+
+    def __init__(self) -> None:
+        self._models: dict[str, Any] = {}
+        self._states: dict[int, Any] = {}
+        self._buffers: dict[tuple[str, int], Array] = {}
+        self._views: dict[tuple[str, tuple[int, ...]], Array] = {}
+
+    def load(self, name: str, package: str) -> None:
+        logging.getLogger("coremltools").setLevel(logging.ERROR)
+        import coremltools as ct
+
+        importlib.import_module("coremltools.libcoremlpython")  # coremltools itself only logs that this failed
+        compiled = Path(package).with_suffix(".mlmodelc")  # always this path: the system's cache is keyed by it
+        if not compiled.exists():
+            partial = compiled.with_stem("partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            ct.utils.compile_model(package, str(partial))
+            partial.rename(compiled)
+        # A stateful model with ranged inputs cannot use the Neural Engine, and trying it slows loading.
+        self._models[name] = ct.models.CompiledMLModel(str(compiled), compute_units=ct.ComputeUnit.CPU_AND_GPU)
+
+    def predict(self, name: str, inputs: dict[str, Array], output: str, state: int | None) -> Floats:
+        pinned = {key: self._pinned(key, value) for key, value in inputs.items()}
+        found = self._models[name].predict(pinned, state=None if state is None else self._state(state))
+        return np.array(found[output][0], np.float32)
+
+    def read(self, state: int, caches: list[tuple[str, int]], end: int) -> Floats:
+        """Each cache is a state's name and a place in it. They are given side by side, as (positions, values)."""
+        whole = {name: self._state(state).read_state(name)[:, 0, :, :end].astype(np.float16) for name in dict(caches)}
+        return np.concatenate([whole[name][place].swapaxes(0, 1).reshape(end, -1) for name, place in caches], axis=1)
+
+    def write(self, state: int, caches: list[tuple[str, int]], start: int, positions: Floats) -> None:
+        whole = {name: np.array(self._state(state).read_state(name), np.float32, order="C") for name in dict(caches)}
+        column = 0
+        for name, place in caches:
+            _, _, heads, _, size = whole[name].shape
+            held = positions[:, column : (column := column + heads * size)].reshape(-1, heads, size)
+            whole[name][place, 0, :, start : start + len(positions)] = held.swapaxes(0, 1)
+        for name, values in whole.items():
+            self._state(state).write_state(name, values)
+
+    def snapshot(self, state: int, names: list[str]) -> Floats:
+        return np.concatenate([self._state(state).read_state(name).ravel() for name in names])
+
+    def restore(self, state: int, recurrent: dict[str, Floats]) -> None:
+        for name, values in recurrent.items():
+            self._state(state).write_state(name, np.array(values, np.float32, order="C"))
+
+    def _state(self, state: int) -> Any:
+        if state not in self._states:
+            self._states[state] = self._models["decoder"].make_state()
+        return self._states[state]
+
+    def release(self, states: list[int]) -> None:
+        for state in states:
+            self._states.pop(state, None)
+
+    def _pinned(self, name: str, value: Array) -> Array:
+        """Core ML lets go of an input on a queue of its own, and crashes if that frees it. So none is ever freed."""
+        if (name, value.shape) not in self._views:
+            key = (name, value.size.bit_length())
+            buffer = self._buffers.setdefault(key, np.empty(1 << key[1], value.dtype))
+            self._views[name, value.shape] = buffer[: value.size].reshape(value.shape)
+        view = self._views[name, value.shape]
+        view[...] = value
+        return view
+
+
+def main() -> None:
+    server = CoreMLServer()
+    with Connection(int(sys.argv[-1])) as parent:
+        while True:
+            try:
+                released, method, arguments = parent.recv()
+            except (EOFError, OSError):
+                return
+            server.release(released)
+            try:
+                parent.send((True, getattr(server, method)(*arguments)))
+            except Exception as error:  # coremltools raises plain Exception
+                parent.send((False, f"{type(error).__name__}: {error}"))
+
+
+if __name__ == "__main__":
+    main()

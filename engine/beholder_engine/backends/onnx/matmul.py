@@ -1,0 +1,81 @@
+"""A linear layer in single precision, or in 8-bit integers in one of two ways."""
+
+import math
+from functools import cache
+
+import numpy as np
+import onnx_ir as ir
+
+from beholder_engine.backends.onnx.graph import MICROSOFT, GraphWriter
+from beholder_engine.backends.quantize import quantize_blockwise, row_groups
+from beholder_engine.nn.builder import Linear
+from beholder_engine.types.protocols import Floats
+
+_MIXED_CHANNELS = 64
+
+
+def matmul_fp32(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
+    return _biased(graph, graph.node("MatMul", x, layer.weight.T), layer)
+
+
+def matmul_nbits(graph: GraphWriter, x: ir.Value, layer: Linear, block: int = 32) -> ir.Value:
+    """Blockwise int8: a scale for every `block` weights and as many activations."""
+    outputs, inputs = layer.weight.shape
+    qweight, scales = quantize_blockwise(layer.weight, block, np.float32)
+    unsigned = qweight.view(np.uint8) ^ 128
+    shape = {"K": inputs, "N": outputs, "bits": 8, "block_size": block, "accuracy_level": 4}  # 4: int8 arithmetic
+    return graph.node("MatMulNBits", x, unsigned, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
+
+
+def hadamard_w8a8(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
+    """Per-tensor activations and per-channel weights. Over many rows this is up to three times as fast as blockwise.
+
+    On its own it is too coarse: a few channels are far larger than the rest, and use up the whole range. So the input
+    is first multiplied by an orthogonal matrix, which spreads each outlier over 64 channels, and the weights by the
+    same matrix, which undoes it.
+    """
+    inputs = layer.weight.shape[1]
+    rows_are_alike = (source := x.producer()) is not None and source.op_type.endswith("LayerNormalization")
+    mix = _hadamard(math.gcd(inputs, _MIXED_CHANNELS))
+    x = graph.node("MatMul", graph.node("Reshape", x, np.array([-1, len(mix)], np.int64)), mix)
+    x = graph.node("Reshape", x, np.array([1, -1, inputs], np.int64))
+    qweight, scales = quantize_rotated(layer.weight, mix)
+    if rows_are_alike:
+        return graph.node("DynamicQuantizeMatMul", x, qweight, scales, None, layer.bias, domain=MICROSOFT)
+    # Rows share their scale, so each is brought to the same size first, and back after.
+    x, shrunk = graph.nodes("SimplifiedLayerNormalization", x, np.ones(inputs, np.float32), outputs=2, epsilon=1e-12)
+    y = graph.node("DynamicQuantizeMatMul", x, qweight, scales, domain=MICROSOFT)
+    return _biased(graph, graph.node("Div", y, shrunk), layer)
+
+
+def quantize_rotated(weight: Floats, mix: Floats) -> tuple[np.typing.NDArray[np.int8], Floats]:
+    """Quantised weights (inputs, outputs) and a scale for each output.
+
+    Without VNNI, x86 adds two neighbouring products in 16 bits and saturates. Activations reach 255, so the weights of
+    each such pair are kept to a sum within 128, and every processor gives the same, exact result.
+    """
+    outputs, inputs = weight.shape
+    qweight = np.empty((inputs, outputs), np.int8)
+    scales = np.empty(outputs, np.float32)
+    for some in row_groups(weight):
+        rows = (weight[some].reshape(-1, len(mix)) @ mix).reshape(-1, inputs)
+        pairs = rows[:, : inputs - 1 : 2] + rows[:, 1::2]
+        scale = np.maximum(np.abs(rows).max(1), np.abs(pairs).max(1, initial=1e-20)) / 127
+        qweight[:, some] = np.rint(rows / scale[:, None]).T
+        scales[some] = scale
+    return qweight, scales
+
+
+@cache
+def _hadamard(size: int) -> Floats:
+    """With fixed, irregular signs, so that an input whose channels are all alike is spread too."""
+    index = np.arange(size)
+    signs = np.where((index * index * index + 5 * index) % 67 % 2, -1, 1)
+    matrix: Floats = ((-1.0) ** np.bitwise_count(index[:, None] & index) * signs[:, None] / size**0.5).astype(
+        np.float32
+    )
+    return matrix
+
+
+def _biased(graph: GraphWriter, y: ir.Value, layer: Linear) -> ir.Value:
+    return y if layer.bias is None else graph.node("Add", y, layer.bias)

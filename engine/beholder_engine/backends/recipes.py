@@ -1,0 +1,47 @@
+"""Quantisation recipes: which scheme each linear layer gets, by its name in the checkpoint."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal, get_args
+
+Precision = Literal["int8", "fp32"]
+# From most to least exact: not quantised, 8 bits with a scale for each block, Hadamard-rotated per-channel W8A8.
+Scheme = Literal["float", "blockwise", "w8a8"]
+
+
+@dataclass(frozen=True)
+class QuantRecipe:
+    """Glob patterns over layer names. The first rule that matches decides."""
+
+    rules: tuple[tuple[str, Scheme], ...]
+
+    def scheme(self, names: tuple[str, ...]) -> Scheme:
+        """Layers that are fused into one product get the most exact of their schemes."""
+        found = [next(scheme for pattern, scheme in self.rules if fnmatchcase(name, pattern)) for name in names]
+        return min(found, key=get_args(Scheme).index)
+
+
+# Patch embeddings, and gates with one output for each head: too sensitive to quantise, and too small to gain from it.
+_SENSITIVE = ("*.patch_embed*", "*.patchifier", "*.in_proj_[ab]", "*.self_attn.gate_proj", "*.self_attn.g_proj")
+_KEPT_IN_FLOAT: tuple[tuple[str, Scheme], ...] = tuple((pattern, "float") for pattern in _SENSITIVE)
+
+FP32 = QuantRecipe((("*", "float"),))
+INT8 = QuantRecipe((*_KEPT_IN_FLOAT, ("*", "blockwise")))
+_SMOLVLM_INT8 = QuantRecipe(
+    (
+        *_KEPT_IN_FLOAT,
+        ("model.vision_model.*", "w8a8"),
+        ("model.connector.*", "w8a8"),
+        ("model.text_model.layers.*.mlp.*", "w8a8"),
+        ("*", "blockwise"),
+    )
+)
+# W8A8 is faster and coarser, so only weights whose KL divergence has been measured get it. A fine-tune does not.
+_MEASURED = {
+    "HuggingFaceTB/SmolVLM-256M-Instruct": _SMOLVLM_INT8,
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": _SMOLVLM_INT8,
+}
+
+
+def recipe_for(repository: str | None, precision: Precision) -> QuantRecipe:
+    return FP32 if precision == "fp32" else _MEASURED.get(repository or "", INT8)

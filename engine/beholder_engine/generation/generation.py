@@ -1,0 +1,106 @@
+"""One running request: prefill, the reasoning phase, the decode loop, and what they cost."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from beholder_engine.cache.prefix import common_prefix_length
+from beholder_engine.generation.decode import DecodeLoop
+from beholder_engine.generation.guide import Constraint, Events
+from beholder_engine.generation.reasoning import ReasoningPhase
+from beholder_engine.generation.session import Session
+from beholder_engine.prompt.builder import FittedConversation, Prompt
+from beholder_engine.types.events import Answer, FinishReason, Progress
+from beholder_engine.types.messages import Message
+from beholder_engine.types.options import Options
+from beholder_engine.types.protocols import Floats
+
+
+class Generation:
+    """Answers one request on a session. It is the `GuideHost` that a guide is given."""
+
+    def __init__(self, session: Session, options: Options, cancelled: Callable[[], bool]) -> None:
+        self._session = session
+        self._sequence = session.sequence
+        self._template = session.prompt_builder.template
+        self._options = options
+        self._cancelled = cancelled
+        self._started = time.perf_counter()
+        self.tokenizer = session.tokenizer
+        self.needs_leading_space = self._template.needs_leading_space
+        self._prompt_tokens = self._reused_tokens = self._tiles_encoded = self._dropped_turns = 0
+        self._reasoning: ReasoningPhase | None = None
+
+    def generate(self, messages: Sequence[Message], constraint: Constraint | None) -> Events:
+        fitted = self._session.fit(messages, self._options.detail, thinking=self._options.thinking)
+        loop = DecodeLoop(self.tokenizer, self._options, self._template.suppress_tokens, constraint)
+        return self._generate(fitted, loop)
+
+    def next_token_logits(
+        self, conversations: Sequence[Sequence[Message]], answer_prefix: list[int], found: list[Floats]
+    ) -> Iterator[Progress | Answer]:
+        fitted = [self._session.fit(each, self._options.detail) for each in conversations]
+        return self._next_token_logits(fitted, answer_prefix, found)
+
+    def _generate(self, fitted: FittedConversation, loop: DecodeLoop) -> Events:
+        try:
+            yield from self._prefill(prompt := self._session.prompt(fitted))
+            room = self._session.prompt_builder.context_length - len(prompt.keys)
+            if self._options.thinking and (tags := self._template.think_tags):
+                self._reasoning = ReasoningPhase(self.tokenizer, self._options, self._template.suppress_tokens, tags)
+                yield from self._reasoning.run(self._sequence, room, self._cancelled)
+                room -= self._reasoning.n_tokens
+            yield from loop.run(self._sequence, room, self._cancelled)
+        finally:
+            self._session.record_generated(loop.detokenizer.text, loop.tokens)
+            self._sequence.save()
+        yield self._answer(loop.finish_reason, loop)
+
+    def _next_token_logits(
+        self, fitted: list[FittedConversation], answer_prefix: list[int], found: list[Floats]
+    ) -> Iterator[Progress | Answer]:
+        prompts = [self._session.prompt(each) for each in fitted]
+        branch_points = {common_prefix_length(prompts[0].keys, each.keys) for each in prompts[1:]}
+        try:
+            for prompt in prompts:
+                positions = prompt.snapshot_positions | branch_points
+                yield from self._prefill(
+                    replace(prompt, keys=prompt.keys + answer_prefix, snapshot_positions=positions)
+                )
+                if self._cancelled():
+                    break
+                found.append(self._sequence.logits())
+            answer = self._answer("stop" if len(found) == len(prompts) else "cancelled", None)
+        finally:
+            self._sequence.save()
+        yield answer
+
+    def _prefill(self, prompt: Prompt) -> Iterator[Progress]:
+        if self._cancelled():
+            return
+        sequence = self._sequence
+        sequence.set_prompt(prompt)
+        sequence.step_back_for_logits()
+        self._prompt_tokens += len(prompt.keys)
+        self._reused_tokens += sequence.state.length
+        self._dropped_turns = prompt.dropped_turns
+        before = sequence.tiles_encoded
+        yield from sequence.prefill(logits=True, cancelled=self._cancelled)
+        self._tiles_encoded += sequence.tiles_encoded - before
+
+    def _answer(self, reason: FinishReason, loop: DecodeLoop | None) -> Answer:
+        reasoning = self._reasoning
+        first_token_at = (reasoning and reasoning.loop.first_token_at) or (loop and loop.first_token_at)
+        return Answer(
+            text=loop.detokenizer.text if loop else "",
+            finish_reason=reason,
+            prompt_tokens=self._prompt_tokens,
+            reused_tokens=self._reused_tokens,
+            completion_tokens=len(loop.tokens) if loop else 0,
+            tiles_encoded=self._tiles_encoded,
+            dropped_turns=self._dropped_turns,
+            first_token_s=(first_token_at or time.perf_counter()) - self._started,
+            tokens_per_s=loop.tokens_per_s if loop else 0.0,
+            thought=reasoning.loop.detokenizer.text if reasoning else "",
+            thought_tokens=reasoning.n_tokens if reasoning else 0,
+        )

@@ -1,0 +1,206 @@
+"""A token sequence with its KV cache: prefix reuse, chunked prefill and scoring."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from beholder_engine.cache.prefix import PrefixCache, common_prefix_length
+from beholder_engine.cache.vision import Tile, VisionFeatureCache
+from beholder_engine.generation.positions import mrope_position_ids
+from beholder_engine.generation.rewind import SnapshotRewinder, TrimRewinder
+from beholder_engine.generation.sampling import log_softmax
+from beholder_engine.prompt.builder import Prompt
+from beholder_engine.types.events import Progress
+from beholder_engine.types.protocols import Decoder, Floats
+
+PREFILL_CHUNK = 128  # tokens in one forward pass: bounds the runtime's scratch memory, and the wait for a cancel
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRunner:
+    """The decoder and the caches that all of a model's sequences run on."""
+
+    decoder: Decoder
+    input_width: int  # of the decoder's input embeddings; narrower ones are padded with zeros
+    has_recurrent_state: bool
+    features: VisionFeatureCache | None
+    prefix_cache: PrefixCache
+
+
+class TokenSequence:
+    """Keys, and a decoder state that always holds a prefix of them. So stopping anywhere leaves the two in agreement.
+
+    `owner` is the conversation under which its KV blocks and features are saved. With none, no KV block is.
+    """
+
+    def __init__(self, runner: ModelRunner, owner: str | None = None) -> None:
+        self._runner = runner
+        self._owner = owner
+        self.state = runner.decoder.new_state()
+        self.keys: list[int] = []
+        self.tiles_encoded = 0
+        self._rewinder = (SnapshotRewinder if runner.has_recurrent_state else TrimRewinder)(runner.prefix_cache)
+        self._tiles: dict[int, Tile] = {}  # those that may yet be prefilled, by first position
+        self._grids: dict[int, tuple[int, int]] = {}  # for M-RoPE, by first position
+        self._feature_entries: list[bytes] = []
+        self._logits: Floats | None = None  # of the last key
+
+    @property
+    def nbytes(self) -> int:
+        return self.state.nbytes + self._rewinder.nbytes
+
+    def set_prompt(self, prompt: Prompt) -> None:
+        """Keep the longest matching prefix, and extend it from the prefix cache. Prefill is lazy."""
+        self.truncate(common_prefix_length(self.keys, prompt.keys))
+        self.extend(prompt.keys[len(self.keys) :])
+        self._tiles = dict(prompt.tiles)
+        self._grids = {
+            start: (tile.n_tokens // tile.grid_width, tile.grid_width)
+            for start, tile in prompt.tiles.items()
+            if tile.grid_width
+        }
+        if features := self._runner.features:
+            self._feature_entries = [entry for tile in prompt.tiles.values() for entry in features.entries(tile)]
+        self._rewinder.restore(self.state, prompt)
+        self._drop_prefilled_tiles()
+
+    def extend(self, keys: list[int]) -> None:
+        if keys:
+            self.keys += keys
+            self._logits = None
+
+    def truncate(self, length: int) -> None:
+        if length < len(self.keys):
+            self._rewinder.rewind(self.state, length)
+            del self.keys[length:]
+            self._tiles = {start: tile for start, tile in self._tiles.items() if start < length}
+            self._grids = {start: grid for start, grid in self._grids.items() if start < length}
+            self._logits = None
+
+    def step_back_for_logits(self) -> None:
+        """A KV cache holds no logits, so a sequence that is wholly cached runs its last token again."""
+        if self._logits is None and self.state.length == len(self.keys):
+            self._rewinder.rewind(self.state, len(self.keys) - 1)
+
+    def prefill(self, *, logits: bool, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Progress]:
+        """Bring the state up to the keys, yielding after each tile and each chunk."""
+        steps = self._prefill(logits, cancelled)
+        while not cancelled() and (progress := next(steps, None)):
+            yield progress
+
+    def logits(self) -> Floats:
+        """The next token's logits, in an array that is the caller's own."""
+        for _ in self.prefill(logits=True):
+            pass
+        assert self._logits is not None
+        return self._logits.copy()
+
+    def logprobs(self, tokens: list[int], start: int) -> list[float]:
+        """Each token's log-probability, were they to stand from position `start`. The keys end as they began."""
+        original = list(self.keys)
+        logits = self._logits
+        found: list[float] = []
+        if logits is not None and start == len(original):
+            found.append(float(log_softmax(logits)[tokens[0]]))
+        else:  # the position before them joins the batch, to give the first one's
+            start -= 1
+            tokens = [original[start], *tokens]
+        try:
+            self.truncate(start)
+            for _ in self.prefill(logits=False):
+                pass
+            self._rewinder.snapshot_now(self.state)
+            for at in range(0, len(tokens) - 1, PREFILL_CHUNK):
+                following = tokens[at + 1 : at + 1 + PREFILL_CHUNK]
+                fed = tokens[at : at + len(following)]
+                self.extend(fed)
+                embeds = self._input_embeddings(self.state.length, len(self.keys), {})
+                found += log_softmax(self._forward(embeds, len(fed)))[np.arange(len(fed)), following].tolist()
+            return found
+        finally:
+            self.truncate(common_prefix_length(self.keys, original))
+            self.extend(original[len(self.keys) :])
+            self._logits = logits if self.state.length == len(original) else None
+
+    def fork(self) -> "TokenSequence":
+        """An independent copy, with no owner."""
+        twin = TokenSequence(self._runner)
+        for start in range(0, self.state.length, PREFILL_CHUNK):
+            twin.state.append_kv(self.state.export_kv(start, min(start + PREFILL_CHUNK, self.state.length)))
+        twin.state.restore(self.state.snapshot())
+        twin.keys = list(self.keys)
+        twin._tiles = dict(self._tiles)
+        twin._grids = self._grids
+        twin._logits = self._logits
+        twin._rewinder = self._rewinder.copy()
+        return twin
+
+    def save(self) -> None:
+        """Write the KV blocks and snapshots that the prefix cache lacks."""
+        if self._owner is not None:
+            self._runner.prefix_cache.save(self.state, self.keys, self._owner, self._feature_entries)
+            self._rewinder.save(self.state, self.keys, self._owner)
+
+    def _prefill(self, logits: bool, cancelled: Callable[[], bool]) -> Iterator[Progress]:
+        if logits:
+            self.step_back_for_logits()
+        image_embeds: dict[bytes, Floats] = {}
+        yield from self._encode_tiles(image_embeds, cancelled)
+        first = self.state.length
+        last = len(self.keys)
+        while (start := self.state.length) < last and not cancelled():
+            end = self._rewinder.next_stop(self.state, min(start + PREFILL_CHUNK, last))
+            wanted = logits and end == last
+            found = self._forward(self._input_embeddings(start, end, image_embeds), int(wanted))
+            self._logits = found[0] if wanted else None
+            self._drop_prefilled_tiles()
+            if end < last:
+                yield Progress("reading", end - first, last - first)
+
+    def _forward(self, embeds: Floats, logits_to_keep: int) -> Floats:
+        start = self.state.length
+        found = self.state.forward(embeds, mrope_position_ids(start, start + len(embeds), self._grids), logits_to_keep)
+        self._rewinder.after_forward(self.state)
+        return found
+
+    def _encode_tiles(self, image_embeds: dict[bytes, Floats], cancelled: Callable[[], bool]) -> Iterator[Progress]:
+        """Put in `image_embeds` the features of every tile that is still to be prefilled."""
+        if not (features := self._runner.features):
+            return
+        missing = []
+        ahead = {tile.digest: tile for at, tile in self._tiles.items() if at + tile.n_tokens > self.state.length}
+        for digest, tile in ahead.items():
+            if (embeds := features.cached(tile)) is None:
+                missing.append(tile)
+            else:
+                image_embeds[digest] = embeds
+        for done, tile in enumerate(missing):
+            yield Progress("looking", done, len(missing))
+            if (embeds := features.encode(tile, self._owner, cancelled)) is None:
+                return
+            image_embeds[tile.digest] = embeds
+            self.tiles_encoded += 1
+        if missing:
+            yield Progress("looking", len(missing), len(missing))
+
+    def _input_embeddings(self, start: int, end: int, image_embeds: dict[bytes, Floats]) -> Floats:
+        embeds = np.zeros((end - start, self._runner.input_width), np.float32)
+        for _, run in groupby(range(start, end), key=lambda position: min(self.keys[position], 0)):
+            positions = list(run)
+            first = positions[0]
+            last = positions[-1] + 1
+            if self.keys[first] >= 0:
+                found = self._runner.decoder.embed(self.keys[first:last])
+            else:
+                tile_start = max(each for each in self._tiles if each <= first)
+                found = image_embeds[self._tiles[tile_start].digest][first - tile_start : last - tile_start]
+            embeds[first - start : last - start, : found.shape[1]] = found
+        return embeds
+
+    def _drop_prefilled_tiles(self) -> None:
+        # A tile refers to its picture, whose pixels should not stay in memory for a warm conversation's sake.
+        # A decoder with recurrent state may have to go back to before any tile, and needs them all.
+        if not self._runner.has_recurrent_state:
+            self._tiles = {at: tile for at, tile in self._tiles.items() if at + tile.n_tokens > self.state.length}

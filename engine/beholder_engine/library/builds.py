@@ -1,0 +1,72 @@
+"""Built graphs. They are a cache: when missing or damaged, they are made again from the checkpoint, offline."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from beholder_engine.backends.backend import Backend, Runtime
+from beholder_engine.backends.choice import BACKENDS
+from beholder_engine.backends.recipes import Precision, recipe_for
+from beholder_engine.errors import InputError, ModelError
+from beholder_engine.families import describe
+from beholder_engine.library.catalogue import ModelInfo
+from beholder_engine.library.manifest import is_intact, write_manifest
+from beholder_engine.nn.checkpoint import Checkpoint
+
+
+class Build:
+    """One checkpoint's graphs for one backend and precision."""
+
+    def __init__(self, info: ModelInfo, *, source: Path, builds: Path, backend: Backend, precision: Precision) -> None:
+        self.info = info
+        self.source = source
+        self.backend = backend
+        self._recipe = recipe_for(info.repository, precision)
+        self._kind = f"{backend.name}-{precision}"
+        revision = info.revision or Checkpoint(source).fingerprint
+        self.folder = builds / f"{self._kind}-{backend.version}-{revision[:12]}"
+
+    def unsupported_reason(self) -> str:
+        return self.backend.unsupported_reason(describe(Checkpoint(self.source)))
+
+    def ensure(self, on_share: Callable[[float], None]) -> None:
+        """Build the graphs if they are not there. `on_share` hears how far that has got, and may raise to stop it."""
+        if self.folder.is_dir():
+            return
+        if reason := self.unsupported_reason():
+            raise InputError(f"{BACKENDS[self.backend.name]} cannot run {self.info.name}: {reason}.")
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder.parent / "building.lock"):
+            if self.folder.is_dir():
+                return
+            for outdated in self.folder.parent.glob(f"{self._kind}-*"):
+                shutil.rmtree(outdated, ignore_errors=True)
+            partial = self.folder.with_name(f"{self._kind}-part")
+            partial.mkdir(exist_ok=True)
+            try:
+                checkpoint = Checkpoint(self.source, on_share)
+                self.backend.build(describe(checkpoint), self._recipe, partial)
+                checkpoint.require_all_read()
+                write_manifest(partial)
+                partial.rename(self.folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+
+    def runtime(self, threads: int) -> Runtime:
+        """With 0 `threads`, it uses every physical core."""
+        try:
+            return self.backend.load(describe(Checkpoint(self.source)), self.folder, threads or _physical_cores())
+        except ModelError:
+            if not is_intact(self.folder):  # a sound build can fail to load too, for want of memory
+                shutil.rmtree(self.folder, ignore_errors=True)
+            raise
+
+
+def _physical_cores() -> int:
+    """A container or `taskset` may allow fewer than the machine has."""
+    cores = psutil.cpu_count(logical=False) or 1
+    affinity = getattr(psutil.Process(), "cpu_affinity", None)  # macOS has none
+    return min(cores, len(affinity())) if affinity else cores

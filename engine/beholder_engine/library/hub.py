@@ -1,0 +1,156 @@
+"""Downloads from Hugging Face. This is the engine's only use of the network."""
+
+import functools
+import hashlib
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+import huggingface_hub as hub
+from huggingface_hub import errors as hub_errors
+from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status  # type: ignore[attr-defined]
+
+from beholder_engine.errors import InputError, ModelError
+from beholder_engine.nn.weight_files import INDEX, weight_files
+
+_CONFIG_FILES = re.compile(
+    r"(config|generation_config|(pre)?processor_config|video_preprocessor_config|tokenizer(_config)?"
+    r"|special_tokens_map|chat_template|model\.safetensors\.index)\.json|chat_template\.jinja"
+)
+_ATTEMPTS = 4  # in a row that bring nothing new
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """One file of a repository."""
+
+    name: str
+    url: str
+    size: int
+    checksum: str  # SHA-256 of a large file, Git's SHA-1 of a small one
+
+    @property
+    def is_weights(self) -> bool:
+        return self.name.endswith(".safetensors")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The files that an install needs, at one revision."""
+
+    revision: str
+    licence: str
+    files: list[RemoteFile]
+
+
+def save_token(token: str) -> None:
+    """Keep a token for gated models where huggingface_hub keeps it."""
+    try:
+        hub.login(token.strip(), skip_if_logged_in=False)
+    except (ValueError, hub_errors.HfHubHTTPError, httpx2.HTTPError) as error:
+        raise InputError("Hugging Face did not accept that token, or could not be reached.") from error
+
+
+class Hub:
+    """huggingface_hub names, authorises and describes files. It cannot resume one after a quit, so `fetch` does."""
+
+    def __init__(self, endpoint: str | None = None, timeout: float = 20) -> None:
+        self._endpoint = endpoint
+        self._timeout = timeout
+
+    def listing(self, repository: str, revision: str | None) -> Listing:
+        with _explained(repository):
+            info = hub.HfApi(self._endpoint).model_info(repository, revision=revision, timeout=self._timeout)
+            revision = revision or info.sha or "main"
+            url_of = functools.partial(hub.hf_hub_url, repository, revision=revision, endpoint=self._endpoint)
+            names = [each.rfilename for each in info.siblings or []]
+            weights = weight_files(names, lambda: self._read(url_of(INDEX)))
+            files = [self._describe(name, url_of(name)) for name in (*filter(_CONFIG_FILES.fullmatch, names), *weights)]
+        if not weights:
+            raise InputError(f"{repository} has no model.safetensors. Beholder reads weights in that format only.")
+        # A licence of the publisher's own is listed as "other", and named beside that.
+        licence = getattr(info.card_data, "license_name", None) or getattr(info.card_data, "license", None)
+        return Listing(revision, str(licence or "not stated"), files)
+
+    def fetch(self, file: RemoteFile, folder: Path, on_bytes: Callable[[int], None]) -> None:
+        """The file gets its name only once it is whole and verified. `on_bytes` may raise to stop."""
+        target = folder / file.name
+        partial = folder / f"{file.name}.part"
+        if target.is_file() and _matches(file, target, lambda: on_bytes(file.size)):
+            return
+        folder.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+        failures = most = 0
+        with _explained(file.name):
+            while (have := partial.stat().st_size) < file.size:
+                try:
+                    self._continue(file, partial, have, on_bytes)
+                except httpx2.TransportError:
+                    failures = 1 if partial.stat().st_size > most else failures + 1
+                    most = max(most, partial.stat().st_size)
+                    if failures == _ATTEMPTS:
+                        raise
+                    on_bytes(partial.stat().st_size)
+                    time.sleep(min(self._timeout, 0.5) * failures)
+        if not _matches(file, partial, lambda: on_bytes(file.size)):
+            partial.unlink()
+            raise ModelError(f"{file.name} arrived damaged: its checksum is wrong. Try the download again.")
+        partial.replace(target)
+
+    def _describe(self, name: str, url: str) -> RemoteFile:
+        found = hub.get_hf_file_metadata(url, timeout=self._timeout, endpoint=self._endpoint)
+        if found.size is None or found.etag is None:
+            raise ModelError(f"Hugging Face gave no size or checksum for {name}.")
+        return RemoteFile(name, url, found.size, found.etag)
+
+    def _read(self, url: str) -> bytes:
+        reply = get_session().get(url, headers=build_hf_headers(), timeout=self._timeout, follow_redirects=True)
+        hf_raise_for_status(reply)
+        return reply.content
+
+    def _continue(self, file: RemoteFile, partial: Path, have: int, on_bytes: Callable[[int], None]) -> None:
+        headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+        with get_session().stream(
+            "GET", file.url, headers=headers, timeout=self._timeout, follow_redirects=True
+        ) as reply:
+            hf_raise_for_status(reply)
+            # A server that ignores Range sends the file from its start.
+            with partial.open("ab" if reply.status_code == httpx2.codes.PARTIAL_CONTENT else "wb") as out:
+                for chunk in reply.iter_bytes():
+                    out.write(chunk)
+                    on_bytes(out.tell())
+                if out.tell() < file.size:
+                    raise httpx2.ReadError("The reply ended early.")
+
+
+def _matches(file: RemoteFile, path: Path, keep_going: Callable[[], None]) -> bool:
+    is_git = len(file.checksum) == 2 * hashlib.sha1().digest_size
+    digest = hashlib.sha1(b"blob %d\0" % file.size) if is_git else hashlib.sha256()
+    with path.open("rb") as stored:
+        while chunk := stored.read(1 << 23):
+            digest.update(chunk)
+            keep_going()
+    return digest.hexdigest() == file.checksum
+
+
+@contextmanager
+def _explained(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except hub_errors.GatedRepoError as error:
+        raise InputError(
+            f"{subject} is gated. Accept its terms on huggingface.co, then give Beholder your access token."
+        ) from error
+    except (hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError) as error:
+        raise InputError(f"Hugging Face has no model called {subject}, or it is private.") from error
+    except hub_errors.HfHubHTTPError as error:
+        raise ModelError(f"Hugging Face refused {subject} with status {error.response.status_code}.") from error
+    except (httpx2.HTTPError, hub_errors.OfflineModeIsEnabled) as error:
+        raise ModelError(
+            f"Hugging Face could not be reached for {subject}. Check the connection and try again: "
+            "what has been downloaded is kept."
+        ) from error

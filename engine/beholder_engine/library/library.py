@@ -1,0 +1,281 @@
+"""The models on this computer, and those that could be."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from beholder_engine.backends.choice import available_backends, backend_named, choose_backend, this_system
+from beholder_engine.cache.disk import DEFAULT_BYTES, CacheInfo, DiskCache
+from beholder_engine.errors import InputError, ModelError
+from beholder_engine.folders import cache_folder, data_folder
+from beholder_engine.library.catalogue import ModelInfo, catalogue, default_id
+from beholder_engine.library.load_options import LoadOptions
+from beholder_engine.library.progress import InstallProgress, Reporter
+from beholder_engine.library.store import ModelStore
+
+# The network, numerical and runtime libraries are imported where they are used, so that a window can open first.
+if TYPE_CHECKING:
+    from beholder_engine.generation.model import Model
+    from beholder_engine.library.builds import Build
+    from beholder_engine.library.hub import Hub
+
+Name = str | os.PathLike[str]
+OnProgress = Callable[[InstallProgress], None]
+_REPOSITORY = re.compile(r"(?:https://huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*)(?:/|/tree/main)?", re.ASCII)
+_DEFAULTS = LoadOptions()
+
+
+@dataclass(frozen=True)
+class BackendReport:
+    """How an accelerator did against ONNX Runtime. The figures are missing if it did not get that far."""
+
+    note: str  # why it is not used, if it is not
+    divergence: float | None  # mean KL
+    speedup: float | None
+
+
+class Library:
+    """Installs, lists and loads models. A name is a catalogue id, a name on Hugging Face, or a folder's path.
+
+    Helper models do one job and do not chat. They are installed, loaded and removed by their ids, like any other.
+    """
+
+    def __init__(self, folder: Name | None = None, *, cache: Name | None = None, endpoint: str | None = None) -> None:
+        self._chat_store = ModelStore(Path(folder) if folder else data_folder() / "models")
+        self._helper_store = ModelStore(self._chat_store.folder / "helpers", helpers=True)
+        self._cache = Path(cache) if cache else cache_folder()
+        self._endpoint = endpoint
+
+    @property
+    def default_id(self) -> str:
+        """The model that is offered first."""
+        return default_id()
+
+    def models(self) -> list[ModelInfo]:
+        return list((catalogue() | self._chat_store.records()).values())
+
+    def helpers(self) -> list[ModelInfo]:
+        return list((catalogue(helpers=True) | self._helper_store.records()).values())
+
+    def active(self) -> ModelInfo | None:
+        """The user's choice, else the default if it is installed, else the first that was and has no `flaw`."""
+        chosen = self._chat_store.active_id
+        installed = {each.id: each for each in self.models() if each.installed and (each.id == chosen or not each.flaw)}
+        preferred = (chosen, default_id(), *installed)
+        return next((installed[each] for each in preferred if each in installed), None)
+
+    def find(self, name: Name) -> ModelInfo:
+        """Facts about a model. For one on Hugging Face that is not yet listed, this downloads its config files."""
+        if known := self._known(name):
+            return known
+        from beholder_engine.library.sources import inspect_folder, inspect_repository
+
+        if (folder := Path(name).expanduser()).is_dir() and str(name):
+            return inspect_folder(folder.resolve())
+        if found := _REPOSITORY.fullmatch(str(name).strip()):
+            return inspect_repository(self._hub(), found[1])
+        raise self._unknown(name)
+
+    def install(
+        self,
+        name: Name,
+        options: LoadOptions = _DEFAULTS,
+        *,
+        progress: OnProgress | None = None,
+        cancel: threading.Event | None = None,
+    ) -> ModelInfo:
+        """Download what is missing, build it and check it. Stopped at any point, it goes on from there."""
+        backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
+        info = self.find(name)
+        report = Reporter(progress, cancel)
+        try:
+            if not info.installed:
+                info = self._first_install(info, options, report)
+            # ONNX Runtime is what every other backend is checked against and falls back on.
+            self._build(info, "onnx", options).ensure(report.building)
+            if options.backend != "auto":  # otherwise the first load builds it, and falls back if that fails
+                self._build(info, backend, options).ensure(report.building)
+            return info
+        except OSError as error:
+            folder = self._store(info).folder
+            raise ModelError(f"{info.name} could not be written to {folder}: {error.strerror}.") from error
+
+    def load(
+        self,
+        name: Name | None = None,
+        options: LoadOptions = _DEFAULTS,
+        *,
+        progress: OnProgress | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Model:
+        """Load an installed model, by default the active one. Missing graphs are built; the network is never used."""
+        from beholder_engine.library.accelerator import load_accelerated
+        from beholder_engine.library.loader import load_model
+
+        backend = self.check_backend(options)
+        info = self._active_or_refuse() if name is None else self._installed(name)
+        self.install(info.id, replace(options, backend="onnx"), progress=progress, cancel=cancel)
+        plain = self._build(info, "onnx", options)
+        disk = DiskCache(self._cache, options.cache_bytes)
+        if backend == "onnx" or info.helper or (backend == "gpu" and not info.capabilities.pictures):
+            return load_model(plain, plain.runtime(options.threads), options, disk)
+        fast = self._build(info, backend, options)
+        report = Reporter(progress, cancel)
+        return load_accelerated(fast, plain, system=this_system(), options=options, disk=disk, report=report)
+
+    def use(self, name: Name) -> None:
+        """Make an installed model the active one."""
+        if (info := self._installed(name)).helper:
+            raise InputError(f"{info.name} is a helper, which does one job and cannot chat. Choose another model.")
+        self._chat_store.set_active(info.id)
+
+    def remove(self, name: Name) -> int:
+        """Delete a model, whole or half-installed, and return the bytes freed. A folder of the user's is left alone."""
+        if not (info := self._known(name)):
+            raise self._unknown(name)
+        if info.status == "available":
+            raise InputError(f"{info.name} is not installed.")
+        store = self._store(info)
+        with store.lock(info):
+            freed = store.size(info.id)
+            home = store.model_dir(info.id)
+            try:
+                shutil.rmtree(home / "removing", ignore_errors=True)
+                if (home / "builds").exists():  # Windows keeps mapped files, and half a build must not pass for one
+                    (home / "builds").rename(home / "removing")
+                store.write(replace(info, status="unfinished"))
+                for folder in (home / "removing", home / "checkpoint", home):
+                    if folder.exists():
+                        shutil.rmtree(folder)
+            except OSError as error:
+                raise ModelError(f"{info.name} could not be deleted ({error.strerror}). Is it in use?") from error
+            if store.active_id == info.id:
+                store.set_active(None)
+        return freed
+
+    def disk_bytes(self, name: Name) -> int:
+        """What `remove` would free."""
+        return self._store(info).size(info.id) if (info := self._known(name)) else 0
+
+    def backends(self) -> dict[str, str]:
+        """The backends that this system may be able to run, each with its name for people."""
+        return available_backends(this_system())
+
+    def check_backend(self, options: LoadOptions = _DEFAULTS) -> str:
+        """The backend that these options choose. One that cannot run here, whatever the model, is refused."""
+        backend = choose_backend(options.backend, this_system(), options.precision)
+        if backend == "gpu":
+            from beholder_engine.backends.onnx.gpu import require_gpu
+
+            require_gpu()
+        return backend
+
+    def retry_backend(
+        self,
+        name: Name,
+        options: LoadOptions = _DEFAULTS,
+        *,
+        progress: OnProgress | None = None,
+        cancel: threading.Event | None = None,
+    ) -> BackendReport:
+        """Probe the accelerator afresh, whatever it did before."""
+        from beholder_engine.library.accelerator import ProbeRecord
+
+        record = ProbeRecord(self._build(self._installed(name), self.check_backend(options), options), this_system())
+        record.forget()
+        note = self.load(name, options, progress=progress, cancel=cancel).backend_note
+        figures = record.read() or {}
+        return BackendReport(note, figures.get("divergence"), figures.get("speedup"))
+
+    def forget(self, conversation: str) -> None:
+        """Delete what any model has cached for a conversation, except what another conversation uses."""
+        DiskCache(self._cache).release(conversation)
+
+    def cache_info(self, limit: int = DEFAULT_BYTES) -> CacheInfo:
+        return DiskCache(self._cache, limit).info()
+
+    def clear_cache(self) -> None:
+        DiskCache(self._cache).clear()
+
+    def save_token(self, token: str) -> None:
+        """Keep a Hugging Face token for gated models, where huggingface_hub keeps it."""
+        from beholder_engine.library.hub import save_token
+
+        save_token(token)
+
+    def _first_install(self, info: ModelInfo, options: LoadOptions, report: Reporter) -> ModelInfo:
+        from beholder_engine.library.loader import uncached_model
+        from beholder_engine.library.smoke_test import smoke_test
+        from beholder_engine.library.sources import download
+
+        store = self._store(info)
+        with store.lock(info):
+            # Asked first, so that a hub out of reach leaves no unfinished install behind.
+            listing = self._hub().listing(info.repository, info.revision) if info.repository else None
+            store.write(replace(info, status="unfinished"))
+            if listing:
+                info = download(self._hub(), listing, info, store.checkpoint(info), report)
+            build = self._build(info, "onnx", options)
+            build.ensure(report.building)
+            if not info.helper:
+                report("checking", 0, 100)
+                with uncached_model(build, build.runtime(options.threads)) as model:
+                    info = replace(info, capabilities=model.capabilities, flaw=smoke_test(model))
+            store.write(info := replace(info, status="installed"))
+        return info
+
+    def _known(self, name: Name) -> ModelInfo | None:
+        """A helper is known by its id alone: its repository may be installed as a chat model too."""
+        text = str(name).strip()
+        wanted = (found[1] if (found := _REPOSITORY.fullmatch(text)) else text).lower()
+        folder = str(Path(name).expanduser().resolve())
+        models = self.models()
+        named = [info for info in models if wanted in (info.id.lower(), (info.repository or info.id).lower())]
+        named = named or [info for info in models if info.folder == folder]
+        return next(iter(named or (info for info in self.helpers() if info.id == wanted)), None)
+
+    def _active_or_refuse(self) -> ModelInfo:
+        if info := self.active():
+            return info
+        if flawed := next((each for each in self.models() if each.installed), None):
+            raise InputError(f"{flawed.name} failed its check, so it is used only if it is chosen.")
+        raise InputError("No model is installed yet.")
+
+    def _installed(self, name: Name) -> ModelInfo:
+        if not (info := self._known(name)):
+            raise self._unknown(name)
+        if not info.installed:
+            raise InputError(f"{info.name} is not installed. Install it first.")
+        return info
+
+    def _unknown(self, name: Name) -> InputError:
+        return InputError(
+            f"There is no model or folder called {str(name)!r}. Choose from {', '.join(m.id for m in self.models())}."
+        )
+
+    def _store(self, info: ModelInfo) -> ModelStore:
+        return self._helper_store if info.helper else self._chat_store
+
+    def _build(self, info: ModelInfo, backend: str, options: LoadOptions) -> Build:
+        from beholder_engine.library.builds import Build
+
+        store = self._store(info)
+        return Build(
+            info,
+            source=store.checkpoint(info),
+            builds=store.model_dir(info.id) / "builds",
+            backend=backend_named(backend),
+            precision=options.precision,
+        )
+
+    def _hub(self) -> Hub:
+        from beholder_engine.library.hub import Hub
+
+        return Hub(self._endpoint)

@@ -1,0 +1,85 @@
+"""Puts a runtime, a tokenizer, a chat template and the caches together as a `Model`."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from beholder_engine.backends.backend import Runtime
+from beholder_engine.cache.disk import DiskCache
+from beholder_engine.cache.prefix import PrefixCache
+from beholder_engine.cache.vision import VisionFeatureCache
+from beholder_engine.families import describe
+from beholder_engine.generation.model import BackendStatus, Model
+from beholder_engine.generation.sequence import ModelRunner
+from beholder_engine.library.builds import Build
+from beholder_engine.library.load_options import LoadOptions
+from beholder_engine.nn.checkpoint import Checkpoint
+from beholder_engine.prompt.builder import PromptBuilder
+from beholder_engine.prompt.chat_template import ChatTemplate
+from beholder_engine.prompt.tokenizer import Tokenizer
+
+# Raise this when a change to media/ or to an image processor gives other pixels for the same file.
+_PIXELS_VERSION = 1
+
+
+def load_model(
+    build: Build, runtime: Runtime, options: LoadOptions, disk: DiskCache, status: BackendStatus | None = None
+) -> Model:
+    checkpoint = Checkpoint(build.source)
+    architecture = describe(checkpoint)
+    processor = architecture.processor
+    capabilities = architecture.capabilities
+    named_tokens = checkpoint.named_tokens
+    tokenizer = Tokenizer(
+        build.source / "tokenizer.json",
+        architecture.decoder.vocab_size,
+        checkpoint.stop_tokens,
+        named_tokens.get("eos_token"),
+        marks=(tags.start_tag, tags.end_tag) if (tags := architecture.family_think_tags) else (),
+    )
+    template = ChatTemplate(
+        checkpoint.chat_template,
+        named_tokens=named_tokens,
+        tokenizer=tokenizer,
+        processor=processor,
+        think_tags=architecture.think_tags,
+    )
+    facts = (build.info.id, build.folder.name, _PIXELS_VERSION, version("pillow"))
+    namespace = hashlib.sha256(repr(facts).encode()).digest()
+    features = (
+        VisionFeatureCache(processor, runtime.encoder, disk, namespace) if processor and runtime.encoder else None
+    )
+    prompt_builder = PromptBuilder(
+        model_name=build.info.name,
+        capabilities=capabilities,
+        context_length=min(filter(None, (options.context_length, capabilities.context_length, runtime.max_context))),
+        template=template,
+        processor=processor,
+        features=features,
+        turn_ends=tokenizer.stop_tokens,
+    )
+    runner = ModelRunner(
+        decoder=runtime.decoder,
+        input_width=architecture.decoder.input_width,
+        has_recurrent_state=bool(architecture.decoder.recurrent_layers),
+        features=features,
+        prefix_cache=PrefixCache(disk, namespace),
+    )
+    return Model(
+        model_id=build.info.id,
+        status=status or BackendStatus(build.backend.name),
+        tokenizer=tokenizer,
+        prompt_builder=prompt_builder,
+        runner=runner,
+        warm_bytes=options.warm_bytes,
+    )
+
+
+@contextmanager
+def uncached_model(build: Build, runtime: Runtime) -> Iterator[Model]:
+    """A model that reads and keeps nothing on disk, for checking a build."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield load_model(build, runtime, LoadOptions(), DiskCache(Path(scratch), 0))

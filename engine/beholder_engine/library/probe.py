@@ -1,0 +1,62 @@
+"""The accelerator probe: does it agree with ONNX Runtime on a fixed prompt, and is it faster?"""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from beholder_engine.generation.model import Model
+from beholder_engine.generation.sampling import log_softmax
+from beholder_engine.media.raster import picture_from_image
+from beholder_engine.types.messages import Message
+from beholder_engine.types.protocols import Floats
+
+# Both sides round, each by up to 0.01 from the exact model. A broken operator gives ten times this, or more.
+MAX_DIVERGENCE = 0.05
+MIN_SPEEDUP = 1.0
+_STEPS = 16
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    """An accelerator against ONNX Runtime."""
+
+    divergence: float  # mean KL
+    speedup: float  # as a multiple of ONNX Runtime's
+
+    @property
+    def failure(self) -> str:
+        if not self.divergence <= MAX_DIVERGENCE:
+            return "its answers disagree with ONNX Runtime's"
+        return "it is slower on this computer" if self.speedup < MIN_SPEEDUP else ""
+
+
+def probe(candidate: Model, reference: Model) -> ProbeResult:
+    for model in (candidate, reference):  # a first call sets kernels up, and says nothing of speed
+        _follow(model, "green", [65, 66])
+    for colour in ("red", "blue", "yellow"):  # one slow sample may be another program's doing
+        tokens: list[int] = []
+        expected, reference_seconds = _follow(reference, colour, tokens)
+        found, seconds = _follow(candidate, colour, tokens)
+        result = ProbeResult(float((np.exp(expected) * (expected - found)).sum(-1).mean()), reference_seconds / seconds)
+        if result.speedup >= MIN_SPEEDUP:
+            break
+    return result
+
+
+def _follow(model: Model, colour: str, tokens: list[int]) -> tuple[Floats, float]:
+    """Log-probabilities along `tokens`, which if empty are filled with the model's own choices."""
+    image = Image.new("RGB", (256, 256), "skyblue")
+    ImageDraw.Draw(image).regular_polygon((128, 140, 90), 3, fill=colour)
+    shown = [picture_from_image(image)] if model.capabilities.pictures else []
+    started = time.perf_counter()
+    context = model.context()
+    rows = []
+    context.load([Message("user", *shown, f"Describe a {colour} triangle in detail.")], "low")
+    for step in range(len(tokens) or _STEPS):
+        rows.append(log_softmax(context.logits()))
+        if step == len(tokens):
+            tokens.append(next(int(each) for each in np.argsort(-rows[-1]) if model.decode([int(each)])))
+        context.accept(tokens[step])
+    return np.array(rows), time.perf_counter() - started

@@ -1,3 +1,0 @@
-"""The catalogue, downloading, installing, and which model is active."""
-
-__all__: list[str] = []

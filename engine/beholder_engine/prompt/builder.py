@@ -1,0 +1,141 @@
+"""From a conversation to a prompt that fits the context length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from beholder_engine.cache.prefix import common_prefix_length
+from beholder_engine.cache.vision import Tile, VisionFeatureCache
+from beholder_engine.errors import InputError
+from beholder_engine.media.detail import Detail, check_detail
+from beholder_engine.media.items import Clip
+from beholder_engine.prompt.chat_template import ChatTemplate, PromptOptions
+from beholder_engine.prompt.truncation import first_kept_turn
+from beholder_engine.types.capabilities import Capabilities
+from beholder_engine.types.messages import Message
+from beholder_engine.types.protocols import ImageProcessor
+
+_MIN_ANSWER_TOKENS = 16
+_USUAL_ANSWER_TOKENS = 512
+
+
+@dataclass(frozen=True)
+class FittedConversation:
+    """The messages that fit the context length. No picture has been decoded for it."""
+
+    messages: list[Message]
+    options: PromptOptions
+    dropped_turns: int
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What is prefilled. A key is a token id, or for an image token its tile's `key`."""
+
+    keys: list[int]
+    tiles: dict[int, Tile]  # by first position
+    dropped_turns: int
+    snapshot_positions: frozenset[int]  # likely branch points: after a picture, and at a turn's end
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptBuilder:
+    """Checks a conversation, drops the turns that do not fit, renders the rest, and expands its pictures."""
+
+    model_name: str
+    capabilities: Capabilities
+    context_length: int
+    template: ChatTemplate
+    processor: ImageProcessor | None
+    features: VisionFeatureCache | None
+    turn_ends: frozenset[int]  # the tokens that close a message
+
+    def check(self, messages: Sequence[Message], detail: Detail) -> None:
+        check_detail(detail)
+        if not messages or messages[-1].role != "user":
+            raise InputError("A conversation must end with the user's message.")
+        for media in (each for message in messages for each in message.media):
+            clip = isinstance(media, Clip)
+            if not (self.capabilities.video if clip else self.capabilities.pictures):
+                raise InputError(
+                    f"{self.model_name} cannot see {'video' if clip else 'pictures'}, and this conversation has "
+                    f"{media.name}. Choose a model that can."
+                )
+
+    def fit(self, messages: Sequence[Message], options: PromptOptions) -> FittedConversation:
+        """Everything that can refuse a conversation. It reads sizes alone, so it is quick."""
+        self.check(messages, options.detail)
+        if options.thinking and not self.capabilities.thinking:
+            raise InputError(
+                f"{self.model_name} cannot think before it answers. Turn thinking off, or choose another model."
+            )
+
+        def size(some: Sequence[Message]) -> int:
+            return self.count_tokens(some, options)
+
+        room = self.context_length - max(_MIN_ANSWER_TOKENS, min(_USUAL_ANSWER_TOKENS, self.context_length // 8))
+        if size(messages) <= room:
+            return FittedConversation(list(messages), options, 0)
+        starts = [index for index, message in enumerate(messages) if message.role == "user"]
+        system = list(messages[: starts[0]])
+        if (needed := size([*system, messages[-1]])) + _MIN_ANSWER_TOKENS > self.context_length:
+            fewer = "Lower the detail, send fewer pictures, shorten the text" if messages[-1].media else "Shorten it"
+            raise InputError(
+                f"This message takes {needed:,} tokens, and the context holds {self.context_length:,} including the "
+                f"answer. {fewer}, or use a longer context "
+                f"({self.model_name} allows {self.capabilities.context_length:,})."
+            )
+        # Sizes are taken beside an empty question, so that the template's own opening counts once.
+        blank = Message("user", "")
+        opening = size([*system, blank])
+        turns = []
+        for start, end in pairwise(starts):
+            question = size([*system, messages[start]]) - opening
+            turns.append((question, size([*system, *messages[start:end], blank]) - opening - question))
+        first = first_kept_turn([*turns, (needed - opening, 0)], room - opening)
+        return FittedConversation([*system, *messages[starts[first] :]], options, first)
+
+    def count_tokens(self, messages: Sequence[Message], options: PromptOptions) -> int:
+        tile_tokens = [
+            n_tokens
+            for message in messages
+            for media in message.media
+            if self.processor
+            for n_tokens in self.processor.layout(media, media.detail or options.detail).tile_tokens
+        ]
+        return len(self.template.tokens(messages, options)) + sum(tile_tokens) - len(tile_tokens)
+
+    def build(self, fitted: FittedConversation, owner: str | None, *, prefix_only: bool = False) -> Prompt:
+        """Decodes and hashes any new picture. `prefix_only` stops where the last message's final text would begin."""
+        messages = fitted.messages
+        options = fitted.options
+        tokens = self._prefix(messages, options) if prefix_only else self.template.tokens(messages, options)
+        pictures = [
+            self.features.tiles(media, media.detail or options.detail, owner)
+            for message in messages
+            for media in message.media
+            if self.features
+        ]
+        upcoming = ((tile, tile is picture[-1]) for picture in pictures for tile in picture)
+        keys: list[int] = []
+        tiles = {}
+        snapshot_positions = set()
+        for token in tokens:
+            if token == self.template.placeholder:
+                tile, ends_its_picture = next(upcoming)
+                tiles[len(keys)] = tile
+                keys += [tile.key] * tile.n_tokens
+                if ends_its_picture:
+                    snapshot_positions.add(len(keys))
+            else:
+                if token in self.turn_ends:
+                    snapshot_positions.add(len(keys))
+                keys.append(token)
+        return Prompt(keys, tiles, fitted.dropped_turns, frozenset(snapshot_positions))
+
+    def _prefix(self, messages: Sequence[Message], options: PromptOptions) -> list[int]:
+        """The tokens that are the same whatever the last message goes on to say."""
+        parts = messages[-1].parts
+        fixed = parts[:-1] if parts and isinstance(parts[-1], str) else parts
+        one, other = (self.template.tokens([*messages[:-1], Message("user", *fixed, word)], options) for word in "ab")
+        return one[: common_prefix_length(one, other)]
