@@ -1,0 +1,118 @@
+"""The OCR pipeline: detect, orient, recognise, judge, arrange."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
+
+from PIL import Image
+
+from beholder_engine.errors import Cancelled
+from beholder_engine.text.barcodes import read_barcodes
+from beholder_engine.text.geometry import Rect, Size, holds_centre, union
+from beholder_engine.text.layout import arrange
+from beholder_engine.text.ocr.detection import Detection
+from beholder_engine.text.ocr.legibility import Judged, judge
+from beholder_engine.text.ocr.models import DETECTOR, Network
+from beholder_engine.text.ocr.orientation import page_angle, read_line
+from beholder_engine.text.ocr.recognition import Reading, Recogniser
+from beholder_engine.text.ocr.search import find_lines
+from beholder_engine.text.ocr.strips import cut_strip
+from beholder_engine.text.ocr.words import Token
+from beholder_engine.text.page import Line, PageText, Word
+
+MAX_LINES = 3000  # bounds memory and time; the smallest lines beyond it are reported as unreadable
+_MIN_CELL_GAP = 1.5  # in heights of the ink
+
+
+class Ocr:
+    """Reads the print and the codes on pictures. Networks load on first need, and threads may share one reader."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._threads = max(1, threads)
+        self._detector = Network(DETECTOR, self._threads)
+        self._recogniser = Recogniser()
+
+    def prepare(self) -> None:
+        """Loads the detector now, so that the first picture does not wait for it."""
+        self._detector.open()
+
+    def read(
+        self,
+        image: Image.Image,
+        cancelled: Callable[[], bool] = lambda: False,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> PageText:
+        """Raises `Cancelled`. Any thread may ask `cancelled`. `on_progress` counts lines, on the caller's thread."""
+
+        def check() -> None:
+            if cancelled():
+                raise Cancelled
+
+        check()
+        image = image if image.mode == "RGB" else image.convert("RGB")
+        barcodes = read_barcodes(image)
+        found = find_lines(self._detector, image, check)
+        found = [each for each in found if not any(holds_centre(c.box, each.rect.box(image.size)) for c in barcodes)]
+        found.sort(key=lambda each: -each.rect.length * each.rect.height)
+        unreadable = [each.rect.box(image.size) for each in found[MAX_LINES:]]
+        found = found[:MAX_LINES]
+        judged = self._recognise(image, found, check, on_progress) if found else []
+        unreadable += [each.reading.strip.rect.box(image.size) for each in judged if each.lost]
+        lines = [line for each in judged if each.tokens for line in _lines(each, image.size)]
+        unreadable.sort(key=lambda box: (box[1], box[0]))
+        return arrange(PageText(image.size, tuple(lines), barcodes, source="ocr", unreadable=tuple(unreadable)))
+
+    def _recognise(
+        self,
+        image: Image.Image,
+        found: Sequence[Detection],
+        check: Callable[[], None],
+        report: Callable[[int, int], None],
+    ) -> list[Judged]:
+        done: dict[Rect, Reading] = {}
+
+        def read(rect: Rect) -> Reading:
+            if rect not in done:
+                done[rect] = self._recogniser.read(cut_strip(image, rect), check)
+            return done[rect]
+
+        rects = [each.rect for each in found]
+        report(0, len(rects))
+        angle = page_angle(rects, read)
+        readings = []
+        pool = ThreadPoolExecutor(self._threads, "ocr")
+        try:
+            for reading in pool.map(lambda rect: read_line(rect, angle, read), rects):
+                readings.append(reading)
+                report(len(readings), len(rects))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return judge(readings, [each.score for each in found], angle)
+
+
+def _lines(judged: Judged, size: Size) -> Iterator[Line]:
+    strip = judged.reading.strip
+    for tokens in _cells(judged.tokens, _MIN_CELL_GAP * len(strip.ink)):
+        words = [
+            Word(each.text, strip.span(each.start, each.end).box(size), round(each.confidence, 3)) for each in tokens
+        ]
+        rect = strip.span(tokens[0].start, tokens[-1].end)
+        yield Line(
+            text="".join(" " * each.spaced + each.text for each in tokens).lstrip(),
+            box=union(word.box for word in words),
+            words=tuple(words),
+            confidence=round(fmean(each.confidence for each in tokens), 3),
+            height=round(rect.height, 1),
+            angle=round(rect.angle, 2) % 360,
+            monospace=judged.monospace,
+        )
+
+
+def _cells(tokens: Sequence[Token], min_gap: float) -> list[list[Token]]:
+    """The detector sometimes runs a line on across a table's cells."""
+    cells = [[tokens[0]]]
+    for token in tokens[1:]:
+        if token.start - cells[-1][-1].end > min_gap:
+            cells.append([])
+        cells[-1].append(token)
+    return cells
