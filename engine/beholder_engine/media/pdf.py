@@ -3,6 +3,7 @@
 import hashlib
 import math
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -13,7 +14,8 @@ from beholder_engine.errors import InputError
 from beholder_engine.media.items import Picture, digest_of
 
 _LONG_EDGE = 3508  # A4 at 300 dpi, so that a region of small print is still sharp
-_pdfium_lock = threading.Lock()  # PDFium allows one caller at a time in a process
+# PDFium allows one caller at a time in a process. Re-entrant, since the collector may close a document at any time.
+_pdfium_lock = threading.RLock()
 
 
 class Pdf:
@@ -25,9 +27,7 @@ class Pdf:
 
     def page(self, index: int, name: str) -> Picture:
         with self._opened() as document:
-            width, height = document.get_page_size(index)
-        scale = (_LONG_EDGE - 0.5) / max(width, height)  # the renderer rounds up
-        size = (math.ceil(width * scale), math.ceil(height * scale))
+            scale, size = pixel_grid(*document.get_page_size(index))
 
         def render() -> Image:
             with self._opened() as document:
@@ -38,12 +38,53 @@ class Pdf:
 
         return Picture(name, size, digest_of(self._digest, index), render)
 
+    def keep_open(self) -> "OpenPdf":
+        return OpenPdf(self._data, self._name)
+
     @contextmanager
     def _opened(self) -> Iterator[pdfium.PdfDocument]:
-        try:
-            with _pdfium_lock, closing(pdfium.PdfDocument(self._data)) as document:
-                yield document
-        except pdfium.PdfiumError as error:
-            if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-                raise InputError(f"{self._name} is protected by a password. Save a copy without one.") from error
-            raise InputError(f"{self._name} is a damaged or incomplete PDF.") from error
+        with _locked(self._name), closing(pdfium.PdfDocument(self._data)) as document:
+            yield document
+
+
+class OpenPdf:
+    """A document that is parsed once, for going through many pages. It is closed by `close`, or when collected."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._name = name
+        with _locked(name):
+            self._document = pdfium.PdfDocument(data)
+            self.close = weakref.finalize(self, _close, self._document)
+            self.close.atexit = False  # pypdfium2 closes what is left
+            self._document.init_forms()
+            self.pages = len(self._document)
+
+    @contextmanager
+    def document(self) -> Iterator[pdfium.PdfDocument]:
+        """Holds PDFium's lock. Close whatever is opened from it before leaving."""
+        with _locked(self._name):
+            if not self.close.alive:
+                raise ValueError(f"{self._name} has been closed.")
+            yield self._document
+
+
+def pixel_grid(width: float, height: float) -> tuple[float, tuple[int, int]]:
+    """For a page of this size in points: pixels to the point, and the size of its picture."""
+    scale = (_LONG_EDGE - 0.5) / max(width, height)  # the renderer rounds up
+    return scale, (math.ceil(width * scale), math.ceil(height * scale))
+
+
+def _close(document: pdfium.PdfDocument) -> None:
+    with _pdfium_lock:
+        document.close()
+
+
+@contextmanager
+def _locked(name: str) -> Iterator[None]:
+    try:
+        with _pdfium_lock:
+            yield
+    except pdfium.PdfiumError as error:
+        if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
+            raise InputError(f"{name} is protected by a password. Save a copy without one.") from error
+        raise InputError(f"{name} is a damaged or incomplete PDF.") from error

@@ -9,12 +9,15 @@ from statistics import median
 from beholder_engine.text.rows import Placed, Row, group_rows, level
 
 _MIN_LINES = 3  # on each side of a gutter
-_MIN_ALIGNED = 0.75  # the share of a table's cells that are level with a cell across the gutter
+_MAX_STAGGERED = 0.3  # the share of a table's cells that are beside a cell across the gutter, but not level with it
 _MAX_DEPTH = 40
 # In line heights.
 _MIN_PROSE_WIDTH = 9
 _MAX_PROSE_LEADING = 1.9
 _MIN_HEADER_STEP = 2.2
+_MIN_SECTION_STEP = 3.0
+_MAX_LEVEL_OFFSET = 0.22
+_MAX_BESIDE_OFFSET = 0.85
 
 
 def xy_cut(items: Sequence[Placed], depth: int = 0) -> Iterator[list[Row]]:
@@ -25,13 +28,18 @@ def xy_cut(items: Sequence[Placed], depth: int = 0) -> Iterator[list[Row]]:
     height = median(item.height for item in items)
     gutters = sorted(_gutters(rows, height), key=lambda gutter: (gutter[1] - gutter[2], gutter[0]))  # tallest first
     for x, start, end in gutters if depth < _MAX_DEPTH else ():
-        left = [cells for row in rows[start:end] if (cells := [item for item in row if item.left < x])]
-        right = [cells for row in rows[start:end] if (cells := [item for item in row if item.left >= x])]
+        left, right = _sides(rows[start:end], x)
         if _are_independent(left, right, height):
             for part in (rows[:start], left, right, rows[end:]):
                 yield from xy_cut([item for row in part for item in row], depth + 1)
             return
     yield rows
+
+
+def _sides(rows: Sequence[Row], x: float) -> tuple[list[Row], list[Row]]:
+    left = [cells for row in rows if (cells := [item for item in row if item.left < x])]
+    right = [cells for row in rows if (cells := [item for item in row if item.left >= x])]
+    return left, right
 
 
 def _gutters(rows: Sequence[Row], height: float) -> Iterator[tuple[float, int, int]]:
@@ -45,10 +53,28 @@ def _gutters(rows: Sequence[Row], height: float) -> Iterator[tuple[float, int, i
             continue
         x = min(lefts) - 0.2 * height
         crossed = [any(item.left < x < item.right + 0.3 * height for item in row) for row in rows]
-        for is_crossed, run in groupby(range(len(rows)), crossed.__getitem__):
-            indices = list(run)
-            if not is_crossed and len(indices) >= _MIN_LINES:
-                yield x, *_without_headers(rows, indices[0], indices[-1] + 1, x, height)
+        for clear in _stretches(crossed):
+            for part in _stretches(_table_rows(rows[clear.start : clear.stop], x, height)):
+                yield x, *_without_headers(rows, clear.start + part.start, clear.start + part.stop, x, height)
+
+
+def _stretches(blocked: Sequence[bool]) -> Iterator[range]:
+    for is_blocked, run in groupby(range(len(blocked)), blocked.__getitem__):
+        indices = list(run)
+        if not is_blocked and len(indices) >= _MIN_LINES:
+            yield range(indices[0], indices[-1] + 1)
+
+
+def _table_rows(rows: Sequence[Row], x: float, height: float) -> list[bool]:
+    """Two addresses side by side can share their gutter with the table under them, which must not be cut."""
+    breaks = [at for at in range(1, len(rows)) if level(rows[at]) - level(rows[at - 1]) > _MIN_SECTION_STEP * height]
+    marks = []
+    for start, end in pairwise([0, *breaks, len(rows)]):
+        left, right = _sides(rows[start:end], x)
+        shared = [row for row in rows[start:end] if row[0].left < x <= row[-1].left]
+        is_table = len(shared) >= 2 and any(_is_numeric([row[at] for row in shared]) for at in (0, -1))
+        marks += [is_table and not _are_staggered(*_facing(left, right), height)] * (end - start)
+    return marks
 
 
 def _without_headers(rows: Sequence[Row], start: int, end: int, x: float, height: float) -> tuple[int, int]:
@@ -63,21 +89,24 @@ def _without_headers(rows: Sequence[Row], start: int, end: int, x: float, height
         start += 1
     apart = max(_MIN_HEADER_STEP * height, 1.6 * median(map(step, range(start + 1, end))))
     if end - start > 2 * _MIN_LINES:
-        start = next((index for index in (start + 2, start + 1) if step(index) > apart), start)
-        end = next((index for index in (end - 2, end - 1) if step(index) > apart), end)
+        start = next((at for at in (2, 1) if start < at and step(at) > apart), start)
+        end = next((at for at in (end - 2, end - 1) if step(at) > apart), end)
     return start, end
 
 
 def _are_independent(left: Sequence[Row], right: Sequence[Row], height: float) -> bool:
     if min(len(left), len(right)) < _MIN_LINES:
         return False
-    before = [row[-1] for row in left]
-    after = [row[0] for row in right]
+    before, after = _facing(left, right)
     if _is_prose(before, height) and _is_prose(after, height):
-        return not all(item.line.monospace for item in before + after) or not _are_aligned(before, after, height)
+        return not all(item.line.monospace for item in before + after) or _are_staggered(before, after, height)
     if _is_numeric(after) or (_is_tabular(left) and _is_tabular(right)):
         return False
-    return not _are_aligned(before, after, height)
+    return _are_staggered(before, after, height)
+
+
+def _facing(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Placed], list[Placed]]:
+    return [row[-1] for row in left], [row[0] for row in right]
 
 
 def _is_prose(items: Sequence[Placed], height: float) -> bool:
@@ -99,17 +128,18 @@ def _is_tabular(rows: Sequence[Row]) -> bool:
     return 2 * sum(len(row) > 1 for row in rows) >= len(rows)
 
 
-def _are_aligned(one: Sequence[Placed], other: Sequence[Placed], height: float) -> bool:
-    """Whether the sparser side's lines sit level with the other's, give or take one offset, as curled paper has."""
+def _are_staggered(one: Sequence[Placed], other: Sequence[Placed], height: float) -> bool:
+    """Whether the two sides keep to rows of their own. One small offset for all is only curled paper."""
     fewer, more = sorted((one, other), key=len)
     levels = sorted([item.y for item in more] + list(_pair_centres(more)))
     offsets = []
     for item in fewer:
         at = bisect(levels, item.y)
         offsets.append(min((y - item.y for y in levels[max(at - 1, 0) : at + 1]), key=abs))
-    usual = median(offsets)
-    matched = sum(abs(offset - usual) < 0.22 * height for offset in offsets)
-    return abs(usual) < 0.6 * height and matched >= _MIN_ALIGNED * len(fewer)
+    beside = [offset / height for offset in offsets if abs(offset) < _MAX_BESIDE_OFFSET * height]
+    usual = median(beside) if beside and abs(median(beside)) < 0.6 else 0.0
+    staggered = min(sum(abs(offset - shift) > _MAX_LEVEL_OFFSET for offset in beside) for shift in (0.0, usual))
+    return staggered >= max(2, _MAX_STAGGERED * len(beside))
 
 
 def _pair_centres(items: Sequence[Placed]) -> Iterator[float]:

@@ -11,6 +11,7 @@ from beholder_engine.text.rows import Row, is_slanted, level, place, row_height
 
 # Steps from row to row, in line heights.
 _MAX_TIGHT_STEP = 1.5
+_MAX_TABLE_STEP = 2.6
 _MAX_STEP = 3.4
 _MAX_CODE_STEP = 7
 
@@ -52,6 +53,8 @@ def _paragraphs(rows: Sequence[Row]) -> Iterator[list[Row]]:
         if _is_monospace(above) and _is_monospace(row):
             outdent = min(each[0].left for each in block) - row[0].left  # as from a window's title to its contents
             apart = step > _MAX_CODE_STEP * height or (step > _MAX_TIGHT_STEP * height and outdent > 12 * height)
+        elif len(above) > 1 and len(row) > 1 and step < _MAX_TABLE_STEP * height:
+            apart = False
         else:
             usual = min(each for each in steps[max(index - 2, 0) : index + 3] if each >= min(step, 0.8 * height))
             apart = (

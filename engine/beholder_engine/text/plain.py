@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Row = Sequence[Line]
 
 # Gaps between the lines of a row, in line heights. A narrower one is only a wide space.
-_MIN_CELL_GAP = 0.6
+_MIN_CELL_GAP = 0.38
 _MIN_GAP_IN_PROSE = 2.0
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from statistics import fmean
 
 from PIL import Image
 
 from beholder_engine.errors import Cancelled
+from beholder_engine.media.items import Box
 from beholder_engine.text.barcodes import read_barcodes
 from beholder_engine.text.geometry import Rect, Size, holds_centre, union
 from beholder_engine.text.layout import arrange
@@ -41,8 +43,13 @@ class Ocr:
         image: Image.Image,
         cancelled: Callable[[], bool] = lambda: False,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
+        *,
+        regions: Sequence[Box] = (),
     ) -> PageText:
-        """Raises `Cancelled`. Any thread may ask `cancelled`. `on_progress` counts lines, on the caller's thread."""
+        """Print is looked for in `regions`, which must not overlap, or else everywhere. Raises `Cancelled`.
+
+        Any thread may ask `cancelled`. `on_progress` counts lines, on the caller's thread.
+        """
 
         def check() -> None:
             if cancelled():
@@ -51,7 +58,7 @@ class Ocr:
         check()
         image = image if image.mode == "RGB" else image.convert("RGB")
         barcodes = read_barcodes(image)
-        found = find_lines(self._detector, image, check)
+        found = [line for region in regions or [(0, 0, *image.size)] for line in self._detect(image, region, check)]
         found = [each for each in found if not any(holds_centre(c.box, each.rect.box(image.size)) for c in barcodes)]
         found.sort(key=lambda each: -each.rect.length * each.rect.height)
         unreadable = [each.rect.box(image.size) for each in found[MAX_LINES:]]
@@ -61,6 +68,11 @@ class Ocr:
         lines = [line for each in judged if each.tokens for line in _lines(each, image.size)]
         unreadable.sort(key=lambda box: (box[1], box[0]))
         return arrange(PageText(image.size, tuple(lines), barcodes, source="ocr", unreadable=tuple(unreadable)))
+
+    def _detect(self, image: Image.Image, region: Box, check: Callable[[], None]) -> Iterator[Detection]:
+        part = image if region == (0, 0, *image.size) else image.crop(region)
+        for line in find_lines(self._detector, part, check):
+            yield replace(line, rect=line.rect._replace(x=line.rect.x + region[0], y=line.rect.y + region[1]))
 
     def _recognise(
         self,

@@ -1,6 +1,5 @@
 """Cuts a line out of the picture as a level strip of the recogniser's height, and finds the ink in it."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,31 +64,21 @@ def _strip(image: Image.Image, rect: Rect) -> Strip:
 
 
 def _rectified(image: Image.Image, rect: Rect) -> Pixels:
-    width, height = rect.extent()
-    reach = 2 + rect.height / HEIGHT * 2  # of the resampling filter
-    left = math.floor(rect.x - width / 2 - reach)
-    top = math.floor(rect.y - height / 2 - reach)
-    right = math.ceil(rect.x + width / 2 + reach)
-    bottom = math.ceil(rect.y + height / 2 + reach)
-    inside = rect._replace(length=rect.length + 2 * reach, height=rect.height + 2 * reach).box(image.size)
-    patch = image.crop(inside)
-    if inside != (left, top, right, bottom):
-        patch = _on_paper(patch, (inside[0] - left, inside[1] - top), (right - left, bottom - top))
     factor = max(1, round(rect.height / HEIGHT))  # an affine transform does not smooth what it shrinks
-    size = (max(_MIN_WIDTH, round(rect.length * HEIGHT / rect.height)), HEIGHT)
+    reach = 4 * factor  # of the resampling filter, on both sides
+    box = rect._replace(length=rect.length + reach, height=rect.height + reach).box(image.size)
+    patch = image.reduce(factor, box)
+    paper = np.median(np.asarray(patch.resize((16, 16), Image.Resampling.NEAREST)), axis=(0, 1))
+    width = max(_MIN_WIDTH, round(rect.length * HEIGHT / rect.height))
     cos, sin = direction(rect.angle)
-    along = rect.length / size[0] / factor
+    along = rect.length / width / factor
     across = rect.height / HEIGHT / factor
     x, y = rect.corners()[0]
-    matrix = (cos * along, -sin * across, (x - left) / factor, sin * along, cos * across, (y - top) / factor)
-    return np.asarray(patch.reduce(factor).transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC))
-
-
-def _on_paper(patch: Image.Image, at: tuple[int, int], size: tuple[int, int]) -> Image.Image:
-    paper = np.median(np.asarray(patch.resize((32, 32), Image.Resampling.NEAREST)), axis=(0, 1))
-    sheet = Image.new("RGB", size, tuple(int(value) for value in paper))
-    sheet.paste(patch, at)
-    return sheet
+    matrix = (cos * along, -sin * across, (x - box[0]) / factor, sin * along, cos * across, (y - box[1]) / factor)
+    strip = patch.transform(
+        (width, HEIGHT), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC, fillcolor=tuple(map(int, paper))
+    )
+    return np.asarray(strip)
 
 
 def _ink(pixels: Pixels) -> Mask:

@@ -13,7 +13,7 @@ from beholder_engine.text.ocr.recognition import Glyph, Reading
 from beholder_engine.text.scripts import UNSPACED
 
 _MIN_SPACE = 0.2  # the recogniser is shy of spaces
-_MIN_SPACE_IN_NUMBER = 0.8
+_MIN_UNLIKELY_SPACE = 0.8
 _MIN_SPACE_AT_GAP = 0.005
 _SAME_KIND_ODDS = 10  # that a character among letters is a letter, or among digits a digit
 # In heights of the ink.
@@ -46,10 +46,11 @@ def split_words(reading: Reading, *, monospace: bool) -> list[Token]:
     spaced = [False]
     for at, (start, end) in enumerate(gaps, 1):
         one, other = glyphs[at - 1 : at + 1]
-        if pitch and end - start < 0.7 * pitch and other.x - one.x < 1.45 * pitch:  # no room for an empty cell
+        has_no_room = end - start < 0.7 * pitch and other.x - one.x < 1.45 * pitch  # for an empty cell
+        if has_no_room and other.space < _MIN_UNLIKELY_SPACE:
             spaced.append(False)
         elif at > 1 and one.text == "." and (glyphs[at - 2].text + other.text).isdigit():
-            spaced.append(other.space >= _MIN_SPACE_IN_NUMBER)
+            spaced.append(other.space >= _MIN_UNLIKELY_SPACE)
         else:
             spaced.append(_is_space(one, other, (end - start) / height if end - start > 2 * usual else 0.0))
     alone = [bool(UNSPACED.match(glyph.text)) for glyph in glyphs]
