@@ -29,6 +29,8 @@ _WARNINGS = {
     r"Qt6?Core": "Qt and PySide6 are used under the GNU Lesser General Public License (LGPL), version 3. They are "
     "shared libraries, which you may replace.\nTheir sources: https://code.qt.io\n"
     "The code of others within Qt: https://doc.qt.io/qt-6/licenses-used-in-qt.html",
+    r"PP-OCR": "The PP-OCR models, which read print, are Baidu's and the PaddleOCR authors', under the Apache License, "
+    "version 2.0. They are included as RapidOCR converted them; its section has their notice.",
     r"libheif": "libheif and libde265, which read HEIC, are shared libraries under the LGPL, version 3.",
 }
 
@@ -46,7 +48,9 @@ def notices(sources: Iterable[str]) -> str:
     """`sources` are where the bundle's modules, libraries and data come from."""
     found = _components({Path(os.path.normpath(each)) for each in sources if Path(each).is_absolute()})
     names = " ".join(file.name for component in found for file in component.files)
-    parts = [f"Beholder {VERSION} includes the software below. Models are not included, and have their own licences."]
+    parts = [
+        f"Beholder {VERSION} includes the software below. Chat models are not included, and have their own licences."
+    ]
     parts += [warning for pattern, warning in _WARNINGS.items() if re.search(pattern, names)]
     parts.append("\n".join(f"{each.title}: {each.licence}" for each in found))
     for each in found:

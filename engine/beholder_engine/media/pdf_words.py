@@ -50,7 +50,7 @@ class PdfWord(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """Plain letters for ligatures, a hyphen for PDFium's mark, and an accent put on the letter that TeX drew it over."""
+    """Plain letters for ligatures, a hyphen for PDFium's mark, and TeX's loose accents put on their letters."""
     if text.isascii():
         return text.replace("\x02", "-")
     text = text.translate({0x02: "-", 0xFFFE: "-", 0xAD: "-"})
@@ -66,7 +66,7 @@ def read_words(text_page: pdfium.PdfTextPage, to_pixels: pdfium.PdfMatrix) -> li
     characters = "".join(
         chr(min(raw.FPDFText_GetUnicode(text_page.raw, at), 0x10FFFF)) for at in range(text_page.count_chars())
     )
-    words = []
+    words: list[PdfWord] = []
     previous_end = -1
     for found in _WORD.finditer(characters):
         words += reader.read(characters, found.start(), found.end(), spaced=found.start() > previous_end)

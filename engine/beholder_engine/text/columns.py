@@ -83,10 +83,9 @@ def _without_headers(rows: Sequence[Row], start: int, end: int, x: float, height
     def step(index: int) -> float:
         return level(rows[index]) - level(rows[index - 1])
 
-    if start and rows[start][-1].left < x and step(start) < 0.8 * step(start + 1):
-        start += 1
-    elif rows[start][0].left >= x and step(start + 1) > _MIN_HEADER_STEP * height:
-        start += 1
+    ends_paragraph = start > 0 and rows[start][-1].left < x and step(start) < 0.8 * step(start + 1)
+    is_title = rows[start][0].left >= x and step(start + 1) > _MIN_HEADER_STEP * height
+    start += ends_paragraph or is_title
     apart = max(_MIN_HEADER_STEP * height, 1.6 * median(map(step, range(start + 1, end))))
     if end - start > 2 * _MIN_LINES:
         start = next((at for at in (2, 1) if start < at and step(at) > apart), start)

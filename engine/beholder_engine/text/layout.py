@@ -56,7 +56,8 @@ def _paragraphs(rows: Sequence[Row]) -> Iterator[list[Row]]:
         elif len(above) > 1 and len(row) > 1 and step < _MAX_TABLE_STEP * height:
             apart = False
         else:
-            usual = min(each for each in steps[max(index - 2, 0) : index + 3] if each >= min(step, 0.8 * height))
+            nearby = sorted(each for each in steps[max(index - 3, 0) : index + 4] if each >= min(step, 0.8 * height))
+            usual = nearby[(len(nearby) - 1) // 3]
             apart = (
                 step > min(_MAX_STEP * height, max(_MAX_TIGHT_STEP * height, 1.3 * usual))
                 or _changes_type(above, row)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Gaps between the lines of a row, in line heights. A narrower one is only a wide space.
 _MIN_CELL_GAP = 0.38
 _MIN_GAP_IN_PROSE = 2.0
+_BEARINGS = 0.3  # of a cell: the white at the two ends of a word
 
 
 def plain_text(lines: Sequence[Line]) -> str:
@@ -75,16 +76,16 @@ def _start(word: Word, pitch: float) -> float:
 
 
 def _character_pitch(lines: Sequence[Line]) -> float:
+    """From the distance between the centres of words that are one space apart, or else from the words' widths."""
     words = [word for line in lines for word in line.words]
-    rough = sum(word.box[2] - word.box[0] for word in words) / sum(cell_count(word.text) for word in words)
-    distance = 0.0
-    cells = 0.0
-    for line in lines:
-        for one, other in pairwise(line.words):
-            if 0.7 * rough < other.box[0] - one.box[2] < 1.9 * rough:  # one space
-                distance += _start(other, 0) - _start(one, 0)
-                cells += (cell_count(one.text) + cell_count(other.text)) / 2 + 1
-    return distance / cells if distance > 0 else rough
+    rough = sum(word.box[2] - word.box[0] for word in words) / sum(cell_count(word.text) - _BEARINGS for word in words)
+    pitches = [
+        (_start(other, 0) - _start(one, 0)) / ((cell_count(one.text) + cell_count(other.text)) / 2 + 1)
+        for line in lines
+        for one, other in pairwise(line.words)
+        if 0.7 * rough < other.box[0] - one.box[2] < 1.8 * rough
+    ]
+    return median(pitches) if len(pitches) >= 3 else rough
 
 
 def _leading(steps: Sequence[float], height: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from beholder_engine.media.items import Box
-from beholder_engine.text.geometry import Rect, direction, rotate, turn
+from beholder_engine.text.geometry import Rect, Size, direction, rotate, turn
 from beholder_engine.text.ocr.components import Runs, components
 from beholder_engine.text.ocr.models import Floats, Network, Pixels
 
@@ -60,6 +60,14 @@ def detect(
             score = np.concatenate([probabilities[row, start:end] for row, start, end in runs.tolist()]).mean()
             found.append(Detection(rect, float(score), scale))
     return found
+
+
+def fitting_scale(size: Size, max_pixels: float) -> float:
+    """The largest scale, up to 1, at which a picture and its margins make an input of about this many pixels."""
+    short, long = sorted(size)
+    side = max(2, round(short * math.sqrt(max_pixels / (short * long)) / _STRIDE)) * _STRIDE
+    other = max(2, round(max_pixels / side / _STRIDE)) * _STRIDE
+    return min(1.0, (side - 2 * _MIN_MARGIN) / short, (other - 2 * _MIN_MARGIN) / long)
 
 
 def _probability_map(network: Network, pixels: Pixels, check: Callable[[], None]) -> Floats:

@@ -23,6 +23,7 @@ _MIN_PRINT_SCORE = 0.8
 _MIN_PRINT_ROWS = 16
 
 _ALSO_CYRILLIC_OR_GREEK = re.compile(r"[ABCEHIKMNOPTXYZaceopxy\W]+")
+_GREEK = re.compile("[\u0391-\u03c9]")
 _ONLY_VIETNAMESE = re.compile("[ươƯƠ]")
 
 
@@ -54,9 +55,14 @@ def judge(readings: Sequence[Reading], scores: Sequence[float], angle: float) ->
     judged = []
     for reading, text, bad, printed, monospace in zip(readings, texts, failed, looks_printed, pitches, strict=True):
         tokens = split_words(reading, monospace=monospace)
-        doubted = bad or (is_vietnamese and not text.isascii()) or (is_foreign and _may_be_foreign(text))
+        doubted = (
+            bad
+            or (is_vietnamese and any(map(str.isalpha, text)))
+            or _is_greek(text)
+            or (is_foreign and _may_be_foreign(text))
+        )
         if doubted:
-            tokens = [token for token in tokens if printed and _survives(token)]
+            tokens = [token for token in tokens if printed and _survives(token, words_too=not is_vietnamese)]
         elif _is_mark(reading, text, has_prose=has_prose, has_ideographs=has_ideographs):
             tokens = []
         judged.append(Judged(reading, tokens, lost=doubted and printed, monospace=monospace))
@@ -85,33 +91,41 @@ def _skips_letters(reading: Reading) -> bool:
     places = np.array([glyph.x for glyph in reading.glyphs])
     step = float(np.percentile(np.diff(places), 30)) if len(places) > 1 else height  # wide faces reach further
     reach = min(max(0.55 * height, 0.65 * step), height)
-    skipped = int((np.abs(columns[:, None] - places).min(1) > reach).sum())
-    return skipped > max(_MAX_SKIPPED * len(columns), 0.5 * height)
+    nearest = places[np.searchsorted((places[:-1] + places[1:]) / 2, columns)]
+    skipped = int((np.abs(columns - nearest) > reach).sum())
+    return skipped > max(_MAX_SKIPPED * len(columns), height)  # less is an icon
 
 
 def _may_be_foreign(text: str) -> bool:
     """On a page in another script: Cyrillic capitals read as Latin ones, or Korean as Chinese."""
     has_letters = any(map(str.isalpha, text))
-    return has_letters and (bool(_ALSO_CYRILLIC_OR_GREEK.fullmatch(text)) or (len(text) < 4 and not text.isascii()))
+    return has_letters and (bool(_ALSO_CYRILLIC_OR_GREEK.fullmatch(text)) or 0 < len(UNSPACED.findall(text)) < 4)
 
 
-def _survives(token: Token) -> bool:
+def _is_greek(text: str) -> bool:
+    """The alphabet has the letters of formulas, but not the accented vowels of Greek words."""
+    return len(_GREEK.findall(text)) > max(3, len(text) / 2)
+
+
+def _survives(token: Token, *, words_too: bool) -> bool:
     """Numbers and whole Latin words within a line that is otherwise lost."""
     if token.confidence < _MIN_SURE or not token.text.isascii():
         return False
     letters = sum(map(str.isalpha, token.text))
-    return any(map(str.isdigit, token.text)) or (letters >= 4 and not _ALSO_CYRILLIC_OR_GREEK.fullmatch(token.text))
+    return any(map(str.isdigit, token.text)) or (
+        words_too and letters >= 4 and not _ALSO_CYRILLIC_OR_GREEK.fullmatch(token.text)
+    )
 
 
 def _is_mark(reading: Reading, text: str, *, has_prose: bool, has_ideographs: bool) -> bool:
     """Whether it is an icon, a row of buttons or a shape in a photo."""
     if len(text) > 2:
         return not any(character.isascii() or character.isalnum() for character in text)
-    if reading.confidence < _MIN_SHORT_CONFIDENCE or _is_solid(reading):
+    if _is_solid(reading) or (reading.confidence < _MIN_SHORT_CONFIDENCE and not (has_prose and text.isascii())):
         return True
     if len(text) == 1 and not text.isascii() and text not in "€£¥":
-        return not (has_ideographs and UNSPACED.match(text)) and (has_prose or not _is_on_clean_paper(reading))
-    return not has_prose and not _is_on_clean_paper(reading)
+        return not (has_ideographs and UNSPACED.match(text)) and (has_prose or not reading.strip.on_clean_paper)
+    return not has_prose and not reading.strip.on_clean_paper
 
 
 def _is_solid(reading: Reading) -> bool:
@@ -121,8 +135,3 @@ def _is_solid(reading: Reading) -> bool:
     height = np.ptp(rows) + 1
     width = np.ptp(columns) + 1
     return bool(min(width, height) > 0.6 * max(width, height) and len(rows) > 0.74 * width * height)
-
-
-def _is_on_clean_paper(reading: Reading) -> bool:
-    grey = reading.strip.pixels.mean(2)
-    return bool((np.abs(grey - np.median(grey)) < 4).mean() > 0.5)

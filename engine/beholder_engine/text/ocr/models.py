@@ -59,6 +59,7 @@ class Network:
 
 
 def _open_session(path: Path, threads: int) -> ort.InferenceSession:
+    ort.disable_telemetry_events()
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions

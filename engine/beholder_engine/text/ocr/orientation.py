@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from beholder_engine.text.geometry import Rect, dominant_angle, turn
 from beholder_engine.text.ocr.legibility import is_legible
 from beholder_engine.text.ocr.recognition import Reading
@@ -29,6 +31,20 @@ def page_angle(rects: Sequence[Rect], read: Read) -> float:
         if abs(lead) > _ENOUGH_EVIDENCE:
             break
     return (angle + 180 * (lead < -1)) % 360
+
+
+def with_neighbours_height(rects: Sequence[Rect], angle: float) -> list[Rect]:
+    """Alone in a tight box, x looks like X. So a short box is made as tall as the nearest line of about its size."""
+    long = [rect for rect in rects if rect.length > 3 * rect.height]
+    centres = np.array([(rect.x, rect.y) for rect in long])
+    sized = []
+    for rect in rects:
+        if long and rect.length < _MIN_ELONGATION * rect.height:
+            rect = rect.facing(angle)
+            height = 1.1 * long[np.hypot(*(centres - rect[:2]).T).argmin()].height
+            rect = rect._replace(height=height) if rect.height < height < 1.7 * rect.height else rect
+        sized.append(rect)
+    return sized
 
 
 def read_line(rect: Rect, angle: float, read: Read) -> Reading:

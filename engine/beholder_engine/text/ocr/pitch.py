@@ -1,5 +1,6 @@
 """Tells monospaced lines from proportional ones, by which of the two better explains where their characters are."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,8 @@ _TELLING = 5.0
 _LIKELY = 16.0
 _CERTAIN = 40.0
 _NEIGHBOURS = 4
+_CODE_PRIOR = 10.0
+_CODE = re.compile(r"([{\[(]|\)[:;])$|\w\(\)|[a-z]=[\w\"'\[{]|[a-z]_[a-z]")
 
 
 def monospaced(readings: Sequence[Reading]) -> list[bool]:
@@ -50,7 +53,8 @@ def _evidence(glyphs: Sequence[Glyph]) -> float:
     for stretch in np.split(np.arange(len(glyphs)), np.flatnonzero(steps > 2.55 * np.median(steps)) + 1):
         if len(stretch) >= 4:
             total += _squared_error(uneven[stretch], places[stretch]) - _squared_error(even[stretch], places[stretch])
-    return total / _NOISE**2
+    looks_like_code = _CODE.search("".join(glyph.text for glyph in glyphs))
+    return total / _NOISE**2 + (_CODE_PRIOR if looks_like_code else 0.0)
 
 
 def _squared_error(expected: np.ndarray, found: np.ndarray) -> float:

@@ -15,11 +15,12 @@ from beholder_engine.text.layout import arrange
 from beholder_engine.text.ocr.detection import Detection
 from beholder_engine.text.ocr.legibility import Judged, judge
 from beholder_engine.text.ocr.models import DETECTOR, Network
-from beholder_engine.text.ocr.orientation import page_angle, read_line
+from beholder_engine.text.ocr.orientation import page_angle, read_line, with_neighbours_height
 from beholder_engine.text.ocr.recognition import Reading, Recogniser
 from beholder_engine.text.ocr.search import find_lines
+from beholder_engine.text.ocr.strays import find_strays, is_code
 from beholder_engine.text.ocr.strips import cut_strip
-from beholder_engine.text.ocr.words import Token
+from beholder_engine.text.ocr.words import Token, split_words
 from beholder_engine.text.page import Line, PageText, Word
 
 MAX_LINES = 3000  # bounds memory and time; the smallest lines beyond it are reported as unreadable
@@ -85,7 +86,7 @@ class Ocr:
 
         def read(rect: Rect) -> Reading:
             if rect not in done:
-                done[rect] = self._recogniser.read(cut_strip(image, rect), check)
+                done[rect] = self._recogniser.read(*cut_strip(image, rect), check)
             return done[rect]
 
         rects = [each.rect for each in found]
@@ -94,12 +95,14 @@ class Ocr:
         readings = []
         pool = ThreadPoolExecutor(self._threads, "ocr")
         try:
-            for reading in pool.map(lambda rect: read_line(rect, angle, read), rects):
+            for reading in pool.map(lambda rect: read_line(rect, angle, read), with_neighbours_height(rects, angle)):
                 readings.append(reading)
                 report(len(readings), len(rects))
         finally:
             pool.shutdown(cancel_futures=True)
-        return judge(readings, [each.score for each in found], angle)
+        judged = judge(readings, [each.score for each in found], angle)
+        strays = filter(is_code, map(read, find_strays(image, judged)))
+        return judged + [Judged(each, split_words(each, monospace=True), lost=False, monospace=True) for each in strays]
 
 
 def _lines(judged: Judged, size: Size) -> Iterator[Line]:

@@ -1,17 +1,20 @@
 """Text recognition: a strip through the network, and a greedy CTC decode that keeps each character's place."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from PIL import Image
 
 from beholder_engine.text.ocr.components import runs_of
-from beholder_engine.text.ocr.models import RECOGNISER, Floats, Network
+from beholder_engine.text.ocr.models import RECOGNISER, Floats, Network, Pixels
 from beholder_engine.text.ocr.strips import Strip
 
 _STEP = 8  # columns of the strip to one output
 _MAX_WIDTH = 1600  # longer strips are read in pieces
+_CONTEXT = 64  # that each piece sees of the next, or the space between them would be lost
+_MAX_CROWDED = 0.25  # the share of characters that come on the very next output
 _BLANK = 0
 _POINTS = ".,"
 _POINT_ODDS = 10
@@ -63,16 +66,26 @@ class Recogniser:
     def _labels(self) -> dict[str, int]:
         return {text: label for label, text in enumerate(self.alphabet) if text.isascii()}
 
-    def read(self, strip: Strip, check: Callable[[], None]) -> Reading:
+    def read(self, strip: Strip, pixels: Pixels, check: Callable[[], None]) -> Reading:
         """`check` is called before each piece of the strip, and may raise."""
         glyphs: list[Glyph] = []
         for start, end in _pieces(strip):
             check()
-            pixels = np.pad(strip.pixels[:, start:end], ((0, 0), (0, (start - end) % _STEP), (0, 0)), "edge")
-            glyphs += self._ctc_decode(self.network.run(pixels), start)
+            first = max(0, start - _CONTEXT)
+            piece = pixels[:, first : end + _CONTEXT]
+            found = self._decode(piece, first, stretch=1.0)
+            if len(found) > 3 and (np.diff([glyph.x for glyph in found]) <= _STEP).mean() > _MAX_CROWDED:
+                found = self._decode(piece, first, stretch=1.5)  # CTC needs a blank between two equal letters
+            glyphs += [glyph for glyph in found if start <= glyph.x and (glyph.x < end or end == len(strip.inked))]
         return Reading(strip, tuple(glyphs))
 
-    def _ctc_decode(self, probabilities: Floats, origin: int) -> Iterator[Glyph]:
+    def _decode(self, pixels: Pixels, origin: int, stretch: float) -> list[Glyph]:
+        if stretch != 1:
+            pixels = np.asarray(Image.fromarray(pixels).resize((round(pixels.shape[1] * stretch), len(pixels))))
+        pixels = np.pad(pixels, ((0, 0), (0, -pixels.shape[1] % _STEP), (0, 0)), "edge")
+        return [replace(glyph, x=origin + glyph.x / stretch) for glyph in self._ctc_decode(self.network.run(pixels))]
+
+    def _ctc_decode(self, probabilities: Floats) -> Iterator[Glyph]:
         """`probabilities` are (steps, alphabet)."""
         best = probabilities.argmax(1)
         starts = np.flatnonzero(np.diff(best, prepend=-1)).tolist()
@@ -92,11 +105,11 @@ class Recogniser:
                 # A faint decimal point comes out as a space, which would turn one amount into two.
                 point, mark = max((float(between[:, self._labels[mark]].max()), mark) for mark in _POINTS)
                 if spaced > 0.5 and point * _POINT_ODDS > spaced:
-                    yield Glyph(mark, origin + _STEP * (previous_end + start) / 2, confidence=point, space=0.0)
+                    yield Glyph(mark, _STEP * (previous_end + start) / 2, confidence=point, space=0.0)
                     spaced = 0.0
             yield Glyph(
                 text=text,
-                x=origin + _STEP * (start + end) / 2,
+                x=_STEP * (start + end) / 2,
                 confidence=float(peak[label]),
                 space=spaced,
                 rival=max(rivals, key=lambda rival: rival[1], default=("", 0.0)),

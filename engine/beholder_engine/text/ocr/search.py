@@ -1,62 +1,84 @@
 """Coarse-to-fine detection. One cheap look at the whole picture, then closer looks only where print may be."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from beholder_engine.media.items import Box
-from beholder_engine.text.geometry import Rect, Size, area, clip, coalesce, overlap, turn, union
-from beholder_engine.text.ocr.components import bounds, components, dilate
-from beholder_engine.text.ocr.detection import Detection, detect
-from beholder_engine.text.ocr.ink import is_two_tone, stroke_cells
-from beholder_engine.text.ocr.models import Mask, Network
-from beholder_engine.text.ocr.strips import is_stacked
+from beholder_engine.text.geometry import Rect, Size, area, clip, coalesce, overlap, union
+from beholder_engine.text.ocr.detection import Detection, detect, fitting_scale
+from beholder_engine.text.ocr.ink import find_strokes, is_two_tone
+from beholder_engine.text.ocr.models import Network
+from beholder_engine.text.ocr.overlaps import covered_share, join_pieces
+from beholder_engine.text.ocr.strips import holds_one_line
 
-_MIN_COARSE_PIXELS = 70_000
-_MAX_COARSE_PIXELS = 300_000
+_MIN_COARSE_PIXELS = 54_000
+_MAX_COARSE_PIXELS = 230_000
 _MAX_LEVEL_PIXELS = 24_000_000
 _MIN_SCORE = 0.5
 _MIN_HINT_SCORE = 0.4
 # These are in pixels as the detector sees them.
+_MIN_CROP_HEIGHT = 6
 _MIN_HEIGHT = 13  # smaller print is enlarged
 _CLEAR_HEIGHT = 20
 _LARGE_HEIGHT = 48
+_MIN_FIGURE_HEIGHT = 72
 _CONTEXT = 24
 
 
 def find_lines(network: Network, image: Image.Image, check: Callable[[], None]) -> list[Detection]:
+    def look(region: Box, scale: float) -> list[Detection]:
+        return [line for line in detect(network, image, region, scale, check) if not _is_figure(line)]
+
     pixels = image.width * image.height
-    scale = min(1.0, math.sqrt(min(max(pixels / 8, _MIN_COARSE_PIXELS), _MAX_COARSE_PIXELS) / pixels))
-    look = partial(_look, network, image, check)
-    found = look((0, 0, *image.size), scale)
-    strokes, cell = stroke_cells(image)
+    scale = fitting_scale(image.size, min(max(pixels / 10, _MIN_COARSE_PIXELS), _MAX_COARSE_PIXELS))
+    coarse = detect(network, image, (0, 0, *image.size), scale, check)
+    found = [line for line in coarse if not _is_figure(line)]
+    strokes = find_strokes(image) if scale < 1 else []
+    has_print = False
     while scale < 2:
-        settled = [each for each in found if _is_settled(each, image)]
-        doubts = [each.rect.box(image.size) for each in found if each.score >= _MIN_HINT_SCORE and each not in settled]
-        if scale < 1 and strokes.any():
-            doubts += _unexplained(strokes, cell, settled)
-        scale = 2 * scale if scale < 0.38 or scale == 1 else 1.0
-        regions = _regions(doubts, _CONTEXT / scale, image.size)
-        if not regions or sum(map(area, regions)) * scale**2 > _MAX_LEVEL_PIXELS:
+        verdicts = [_is_settled(line, image) for line in found]
+        settled = list(compress(found, verdicts))
+        doubts = [
+            line.rect.box(image.size)
+            for line, is_settled in zip(found, verdicts, strict=True)
+            if not is_settled and line.score >= _MIN_HINT_SCORE
+        ]
+        has_print = has_print or any(line.score > 0.8 and line.rect.length > 2 * line.rect.height for line in found)
+        closer = 2 * scale if scale < 0.38 else math.floor(scale) + 1.0
+        for grid in strokes:
+            if scale < 1 and grid.suits(closer):
+                doubts += grid.unexplained([line.rect for line in settled], has_print=has_print)
+        regions = _regions(doubts, _CONTEXT / closer, image.size)
+        affordable = math.sqrt(_MAX_LEVEL_PIXELS / max(sum(map(area, regions)), 1))
+        if affordable < min(closer, 1.2 * scale):
             break
+        scale = min(closer, affordable)
         found = _look_closer(look, image.size, regions, scale, settled)
-    return [each for each in found if each.score >= _MIN_SCORE]
+    found += [line for line in coarse if _is_figure(line) and _is_character(line, found, image)]
+    return join_pieces([line for line in found if line.score >= _MIN_SCORE]) or _tight_crop(image)
 
 
-def _look(
-    network: Network, image: Image.Image, check: Callable[[], None], region: Box, scale: float
-) -> list[Detection]:
-    """The detector takes a photo's subject for one large character. A real one is ink on paper, and nothing else."""
-    return [
-        line
-        for line in detect(network, image, region, scale, check)
-        if line.rect.height * scale < _LARGE_HEIGHT
-        or line.rect.length > 2.2 * line.rect.height
-        or is_two_tone(image, line.rect.box(image.size))
-    ]
+def _tight_crop(image: Image.Image) -> list[Detection]:
+    """A crop with no paper round its one word shows the detector nothing, so the recogniser is given all of it."""
+    width, height = image.size
+    if not _MIN_CROP_HEIGHT <= height <= _LARGE_HEIGHT or np.ptp(np.asarray(image.convert("L"))) < 64:
+        return []
+    return [Detection(Rect(width / 2, height / 2, width + height, 1.5 * height), score=_MIN_SCORE, scale=1.0)]
+
+
+def _is_figure(line: Detection) -> bool:
+    """The detector takes a photo's subject, or a whole chart, for one large character."""
+    return line.rect.height * line.scale >= _MIN_FIGURE_HEIGHT and line.rect.length < 2.2 * line.rect.height
+
+
+def _is_character(figure: Detection, lines: Sequence[Detection], image: Image.Image) -> bool:
+    """A real one is ink on paper, and nothing else."""
+    box = figure.rect.box(image.size)
+    return is_two_tone(image, box) and not any(covered_share(line.rect, figure.rect) > 0.5 for line in lines)
 
 
 def _is_settled(line: Detection, image: Image.Image) -> bool:
@@ -65,18 +87,7 @@ def _is_settled(line: Detection, image: Image.Image) -> bool:
     if line.scale >= 1:
         return height >= _MIN_HEIGHT or line.rect.length < 2 * line.rect.height
     is_clear = (height >= _CLEAR_HEIGHT and line.score >= 0.85) or (height >= _LARGE_HEIGHT and line.score >= 0.6)
-    return is_clear and not is_stacked(image, line.rect)
-
-
-def _unexplained(strokes: Mask, cell: int, lines: Sequence[Detection]) -> Iterator[Box]:
-    """Boxes round the stroke cells that are in no line."""
-    explained = Image.new("1", strokes.shape[::-1])
-    for line in lines:
-        corners = [(x // cell, y // cell) for x, y in line.rect.corners()]
-        ImageDraw.Draw(explained).polygon(corners, fill=1, outline=1)
-    for runs in components(dilate(strokes & ~np.asarray(explained), rows=0, columns=2)):
-        left, top, right, bottom = bounds(runs)
-        yield left * cell, top * cell, right * cell, bottom * cell
+    return is_clear and holds_one_line(image, line.rect)
 
 
 def _regions(doubts: Sequence[Box], margin: float, size: Size) -> list[Box]:
@@ -102,16 +113,16 @@ def _look_closer(
         kept = [
             line
             for line, box in zip(lines, boxes, strict=True)
-            if overlap(box, region) < area(box) or line.rect.height * scale > 2 * _LARGE_HEIGHT
+            if overlap(box, region) < area(box) or line.rect.height * scale >= _LARGE_HEIGHT * 1.25
         ]
         known = [line for line in kept if overlap(line.rect.box(size), region)]
         seen = look(region, scale)
-        new = [line for line in seen if sum(_share(line.rect, other.rect) for other in known) < 0.6]
+        new = [line for line in seen if sum(covered_share(line.rect, other.rect) for other in known) < 0.6]
         grown = _grown(region, [line for line in new if line.score >= 0.7], size)
         if grown != region and area(grown) * scale**2 <= _MAX_LEVEL_PIXELS:
             waiting = coalesce([*waiting, grown])
         else:
-            replaced = [old for old in known if sum(_share(old.rect, line.rect) for line in new) > 0.6]
+            replaced = [old for old in known if sum(covered_share(old.rect, line.rect) for line in new) > 0.6]
             lines = [line for line in kept if line not in replaced] + new
     return lines
 
@@ -132,14 +143,3 @@ def _grown(region: Box, lines: Sequence[Detection], size: Size) -> Box:
         ),
         size,
     )
-
-
-def _share(rect: Rect, cover: Rect) -> float:
-    """About how much of `rect` lies in `cover`."""
-    along, across = cover.offset((rect.x, rect.y))
-    length, height = rect._replace(angle=turn(cover.angle, rect.angle)).extent()
-    shared_length = min(along + length / 2, cover.length / 2) - max(along - length / 2, -cover.length / 2)
-    shared_height = min(across + height / 2, cover.height / 2) - max(across - height / 2, -cover.height / 2)
-    if shared_length <= 0 or shared_height < height / 2:  # the margins of neighbouring lines overlap
-        return 0.0
-    return shared_length / length

@@ -16,12 +16,12 @@ _MIN_BAND = 29
 
 @dataclass(frozen=True)
 class Strip:
-    """A line's pixels. `band` is the rows from the top of its ink to the bottom, and `ink` marks the ink in them."""
+    """Where a line was cut. `band` is the rows from the top of its ink to the bottom, and `ink` marks that ink."""
 
     rect: Rect
-    pixels: Pixels
     ink: Mask
     band: tuple[int, int]
+    on_clean_paper: bool
 
     @cached_property
     def inked(self) -> Mask:
@@ -38,29 +38,33 @@ class Strip:
         return Rect(*centre, (end - start) * along, (bottom - top) * across, self.rect.angle)
 
 
-def cut_strip(image: Image.Image, rect: Rect) -> Strip:
+def cut_strip(image: Image.Image, rect: Rect) -> tuple[Strip, Pixels]:
     """Small print in a loose box is cut again, closer: with one output to a letter, CTC loses doubled letters."""
-    strip = _strip(image, rect)
+    strip, pixels = _strip(image, rect)
     top, bottom = strip.band
     if bottom - top >= _MIN_BAND:
-        return strip
+        return strip, pixels
     unit = rect.height / HEIGHT
     height = max((bottom - top) / _MIN_BAND, 0.7) * rect.height
     return _strip(image, Rect(*rect.at(0, (top + bottom - HEIGHT) / 4 * unit), rect.length, height, rect.angle))
 
 
-def is_stacked(image: Image.Image, rect: Rect) -> bool:
-    """Whether white runs along the middle of the box, as it does when two lines were taken for one."""
-    profile = _ink(_rectified(image, rect)).sum(1)
-    middle = profile[HEIGHT // 3 : -HEIGHT // 3]
-    return bool(middle.min() < 0.15 * min(profile[: HEIGHT // 2].max(), profile[HEIGHT // 2 :].max()))
+def holds_one_line(image: Image.Image, rect: Rect) -> bool:
+    """From afar, the detector takes two lines for one, or draws a large box round print that it cannot make out."""
+    ink = _ink(_rectified(image, rect))
+    profile = ink.sum(1)
+    halves = min(profile[: HEIGHT // 2].max(), profile[HEIGHT // 2 :].max())
+    is_stacked = profile[HEIGHT // 3 : -HEIGHT // 3].min() <= 0.15 * halves
+    return bool(not is_stacked and ink.any(0).mean() > 0.2)
 
 
-def _strip(image: Image.Image, rect: Rect) -> Strip:
+def _strip(image: Image.Image, rect: Rect) -> tuple[Strip, Pixels]:
     pixels = _rectified(image, rect)
     ink = _ink(pixels)
     top, bottom = _band(ink)
-    return Strip(rect, pixels, ink[top:bottom], (top, bottom))
+    green = pixels[::2, ::2, 1]
+    is_clean = bool((np.abs(green - np.median(green)) < 4).mean() > 0.5)
+    return Strip(rect, ink[top:bottom], (top, bottom), on_clean_paper=is_clean), pixels
 
 
 def _rectified(image: Image.Image, rect: Rect) -> Pixels:

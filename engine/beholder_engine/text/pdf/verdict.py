@@ -20,6 +20,7 @@ _MIN_UNCOVERED_PICTURES = 0.04  # of the page; less is a logo
 _MIN_OUTLINE_SEGMENTS = 300  # some fifteen letters
 _MAX_LETTER_HEIGHT = 0.06  # of the page's long edge
 _MAX_REGIONS = 40
+_MAX_CLUSTERED_OUTLINES = 600  # clustering takes quadratic time
 
 BROKEN = re.compile("[\0\x01\x03-\x08\x0b\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff]")
 _BROKEN_WORD = re.compile(BROKEN.pattern + "{4,}")
@@ -52,13 +53,12 @@ def judge(content: PdfContent) -> tuple[Verdict, tuple[Box, ...]]:
 
 def is_garbage(text: str) -> bool:
     """Whether the fonts' codes were not mapped to the right characters."""
-    text = _LEADERS.sub(" ", text)
     count = len("".join(text.split()))
     if len(BROKEN.findall(text)) > max(_MAX_BROKEN_CHARACTERS * count, min(2, count / 2)):
         return True
     if len(rare := _RARE_SCRIPT.findall(text)) > 0.2 * count:  # glyph numbers taken for characters land anywhere
         return len({unicodedata.name(character, "?").split()[0] for character in rare[:200]}) > 2
-    words = [token for token in _TOKEN.findall(text)[:300] if not _NUMBER.fullmatch(token)]
+    words = [token for token in _TOKEN.findall(_LEADERS.sub(" ", text))[:300] if not _NUMBER.fullmatch(token)]
     return len(words) >= _MIN_WORDS_TO_JUDGE and sum(map(_is_nonsense, words)) > _MAX_NONSENSE_WORDS * len(words)
 
 
@@ -78,6 +78,9 @@ def _outlined_text(content: PdfContent) -> Iterator[Box]:
     tallest = _MAX_LETTER_HEIGHT * max(content.size)
     letters = [each for each in content.outlines if each.box[3] - each.box[1] < tallest or each.segments > 200]
     if sum(each.segments for each in letters) < _MIN_OUTLINE_SEGMENTS:
+        return
+    if len(letters) > _MAX_CLUSTERED_OUTLINES:
+        yield _grown(union(each.box for each in letters), tallest / 2, content)
         return
     for box in coalesce(_grown(each.box, min(each.box[3] - each.box[1], tallest / 2), content) for each in letters):
         segments = sum(each.segments for each in letters if overlap(box, each.box))
