@@ -25,6 +25,7 @@ from beholder_engine.library.load_options import LoadOptions as LoadOptions
 from beholder_engine.library.progress import InstallProgress as InstallProgress
 from beholder_engine.media.detail import DETAILS as DETAILS
 from beholder_engine.media.detail import Detail as Detail
+from beholder_engine.media.document import Document as Document
 from beholder_engine.media.items import Box as Box
 from beholder_engine.media.items import Clip as Clip
 from beholder_engine.media.items import Media as Media
@@ -33,7 +34,10 @@ from beholder_engine.media.margins import trim_margins as trim_margins
 from beholder_engine.media.raster import picture_from_image as picture_from_image
 from beholder_engine.media.reading import page_count as page_count
 from beholder_engine.media.reading import parse_pages as parse_pages
+from beholder_engine.media.reading import read_document as read_document
 from beholder_engine.media.reading import read_media as read_media
+from beholder_engine.text.page import PageText as PageText
+from beholder_engine.text.reader import read_text as read_text
 from beholder_engine.types.capabilities import Capabilities as Capabilities
 from beholder_engine.types.events import Answer as Answer
 from beholder_engine.types.events import Decision as Decision

@@ -79,14 +79,15 @@ class DiskCache:
             if owner is not None:
                 db.execute("INSERT INTO owners VALUES (?, ?)", (entry, owner))
 
-    def claim(self, keys: Iterable[bytes], owner: str) -> set[bytes]:
+    def claim(self, keys: Iterable[bytes], owner: str | None) -> set[bytes]:
         """Mark entries as used by `owner`, and return those that are there. Earlier keys will be evicted later."""
         found = set()
         with self._transaction() as db:
             now = time.time()
             for rank, key in enumerate(keys):
                 if db.execute("UPDATE entries SET used = ? WHERE key = ?", (now - rank * 1e-6, key)).rowcount:
-                    db.execute("INSERT OR IGNORE INTO owners SELECT id, ? FROM entries WHERE key = ?", (owner, key))
+                    query = "INSERT OR IGNORE INTO owners SELECT id, ?1 FROM entries WHERE key = ?2 AND ?1 NOT NULL"
+                    db.execute(query, (owner, key))
                     found.add(key)
         return found
 

@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
 from filelock import FileLock
 
 from beholder_engine.backends.backend import Backend, Runtime
 from beholder_engine.backends.choice import BACKENDS
 from beholder_engine.backends.recipes import Precision, recipe_for
+from beholder_engine.cores import physical_cores
 from beholder_engine.errors import InputError, ModelError
 from beholder_engine.families import describe
 from beholder_engine.library.catalogue import ModelInfo
@@ -58,15 +58,8 @@ class Build:
     def runtime(self, threads: int) -> Runtime:
         """With 0 `threads`, it uses every physical core."""
         try:
-            return self.backend.load(describe(Checkpoint(self.source)), self.folder, threads or _physical_cores())
+            return self.backend.load(describe(Checkpoint(self.source)), self.folder, threads or physical_cores())
         except ModelError:
             if not is_intact(self.folder):  # a sound build can fail to load too, for want of memory
                 shutil.rmtree(self.folder, ignore_errors=True)
             raise
-
-
-def _physical_cores() -> int:
-    """A container or `taskset` may allow fewer than the machine has."""
-    cores = psutil.cpu_count(logical=False) or 1
-    affinity = getattr(psutil.Process(), "cpu_affinity", None)  # macOS has none
-    return min(cores, len(affinity())) if affinity else cores

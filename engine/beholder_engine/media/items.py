@@ -14,6 +14,8 @@ from beholder_engine.media.limits import large_images_allowed
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from beholder_engine.media.pdf import Pdf
+
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 
@@ -27,6 +29,10 @@ class Picture:
     image: Callable[[], Image] = field(compare=False, repr=False)
     detail: Detail | None = field(default=None, kw_only=True)  # None follows `Options.detail`
     region: Box | None = field(default=None, kw_only=True)  # for a crop: where it lies in the uncropped original
+    original: Callable[[], Picture] | None = field(default=None, kw_only=True, compare=False, repr=False)  # that one
+    file: str = field(default="", kw_only=True, compare=False)  # the name of its file, where that is not `name`
+    page: int = field(default=1, kw_only=True, compare=False)
+    pdf: Pdf | None = field(default=None, kw_only=True, compare=False, repr=False)  # which has its text layer
 
     def with_detail(self, detail: Detail) -> Picture:
         check_detail(detail)
@@ -43,7 +49,15 @@ class Picture:
                 return self.image().crop(box)
 
         size = (right - left, bottom - top)
-        return replace(self, size=size, digest=digest_of(self.digest, box), image=image, region=self.in_original(box))
+        return replace(
+            self,
+            size=size,
+            digest=digest_of(self.digest, box),
+            image=image,
+            region=self.in_original(box),
+            original=self.original or (lambda: self),
+            pdf=None,
+        )
 
     def in_original(self, box: Box) -> Box:
         """Where a box of this picture lies in the uncropped original."""

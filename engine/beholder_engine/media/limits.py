@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from beholder_engine.errors import InputError
 
 MAX_PIXELS = 250_000_000
-MAX_PAGES = 100  # at once; a longer document is read by choosing pages
+MAX_PAGES = 100  # as pictures
+MAX_DOCUMENT_PAGES = 10_000
+MAX_TEXT_BYTES = 20_000_000
 
 
 def check_size(name: str, size: tuple[int, int]) -> None:

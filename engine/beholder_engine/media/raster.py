@@ -32,7 +32,7 @@ def picture_from_image(image: Image.Image, name: str = "picture") -> Picture:
 
 
 class Raster:
-    """A `Document` that Pillow decodes."""
+    """A `MediaFile` that Pillow decodes."""
 
     def __init__(self, data: bytes, name: str) -> None:
         self._data = data
@@ -50,7 +50,7 @@ class Raster:
         digest = digest_of(self._digest, index)
         image = self._decode(index)  # now, so that a damaged file is refused as it is opened
         if self.pages > 1:  # many pages are not held in memory
-            return Picture(name, image.size, digest, lambda: self._decode(index))
+            return Picture(name, image.size, digest, lambda: self._decode(index), file=self._name, page=index + 1)
         return Picture(name, image.size, digest, lambda: image)
 
     def _decode(self, index: int) -> Image.Image:

@@ -1,5 +1,6 @@
 """The one way in: a file is recognised by its content, never by its name."""
 
+import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -7,12 +8,14 @@ from pathlib import Path
 from typing import Protocol
 
 from beholder_engine.errors import InputError
-from beholder_engine.media.items import Media
-from beholder_engine.media.limits import MAX_PAGES
+from beholder_engine.media.document import Document
+from beholder_engine.media.items import Media, Picture
+from beholder_engine.media.limits import MAX_DOCUMENT_PAGES, MAX_PAGES, MAX_TEXT_BYTES
 
 Source = str | os.PathLike[str] | bytes
 
 _HEAD_BYTES = 8192
+_TEXT_ENDINGS = (".txt", ".text", ".md", ".markdown", ".csv", ".tsv", ".log")
 _SIGNATURES = {
     "raster": rb"\xff\xd8\xff|\x89PNG|GIF8|BM.{4}\0{4}|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP"
     rb"|.{4}ftyp(hei[cxms]|hev[cxms]|mif[12]|msf1|avi[fs])",
@@ -24,7 +27,7 @@ _SIGNATURES = {
 }
 
 
-class Document(Protocol):
+class MediaFile(Protocol):
     """An opened file, whose pages are decoded on demand."""
 
     pages: int
@@ -34,23 +37,43 @@ class Document(Protocol):
 
 def read_media(source: Source, *, name: str | None = None, pages: Sequence[int] | None = None) -> list[Media]:
     """The picture, the clip or the pages in a file or in bytes. `pages` count from 1; the default is all of them."""
-    document, name = open_document(source, name)
-    pages = range(1, document.pages + 1) if pages is None or document.pages == 1 else pages
-    if not 0 < len(pages) <= MAX_PAGES:
-        raise InputError(f"{len(pages)} pages of {name} were asked for. Choose between 1 and {MAX_PAGES} of them.")
-    if missing := [page for page in pages if not 1 <= page <= document.pages]:
-        raise InputError(f"{name} has {document.pages} pages, so there is no page {missing[0]}.")
-    return [document.page(page - 1, name if document.pages == 1 else f"{name}, page {page}") for page in pages]
+    file, name = open_file(source, name)
+    pages = _chosen_pages(file, name, pages, MAX_PAGES)
+    return [_page(file, name, page) for page in pages]
+
+
+def read_document(source: Source, *, name: str | None = None, pages: Sequence[int] | None = None) -> Document:
+    """A PDF or a TIFF of any length, or a file whose name says that it is plain text, Markdown or CSV."""
+    name = _name_of(source, name)
+    data = source if isinstance(source, bytes) else _read_bytes(Path(source), name)
+    digest = hashlib.sha256(data).hexdigest()
+    if is_text_file(name):
+        return Document(name=name, digest=digest, pages=(1,), text=_decoded(data, name))
+    file, _ = open_file(data, name)
+
+    def picture(page: int) -> Picture:
+        if not isinstance(found := _page(file, name, page), Picture):
+            raise InputError(f"{name} is a clip, not a document.")
+        return found
+
+    return Document(
+        name=name, digest=digest, pages=_chosen_pages(file, name, pages, MAX_DOCUMENT_PAGES), picture=picture
+    )
+
+
+def is_text_file(name: str) -> bool:
+    """Text has no signature, so here alone the name decides."""
+    return name.lower().endswith(_TEXT_ENDINGS)
 
 
 def page_count(source: Source, *, name: str | None = None) -> int:
-    """A picture or a clip has one."""
-    return open_document(source, name)[0].pages
+    """A picture, a clip or a text file has one."""
+    return 1 if is_text_file(_name_of(source, name)) else open_file(source, name)[0].pages
 
 
-def open_document(source: Source, name: str | None = None) -> tuple[Document, str]:
+def open_file(source: Source, name: str | None = None) -> tuple[MediaFile, str]:
     content = source if isinstance(source, bytes) else Path(source)
-    name = name or (content.name or str(content) if isinstance(content, Path) else "The picture")
+    name = _name_of(source, name)
     # Decoders are imported on first use: together they take longer to load than the window does.
     try:
         kind = _kind(content, name)
@@ -83,6 +106,42 @@ def parse_pages(text: str) -> list[int]:
             raise InputError(f"{text!r} is not a list of pages. Write it like 1, 3-5.")
         pages += range(int(found[1]), int(found[2] or found[1]) + 1)
     return list(dict.fromkeys(pages))
+
+
+def _name_of(source: Source, name: str | None) -> str:
+    return name or ("The picture" if isinstance(source, bytes) else Path(source).name or str(source))
+
+
+def _read_bytes(path: Path, name: str) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+
+
+def _decoded(data: bytes, name: str) -> str:
+    import charset_normalizer
+
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_TEXT_BYTES // 10**6} MB for a text file. Split it.")
+    if (text := charset_normalizer.from_bytes(data).best()) is None:
+        raise InputError(f"{name} is not text in any encoding that Beholder knows. Save it as UTF-8.")
+    if not str(text).strip():
+        raise InputError(f"{name} is empty.")
+    return str(text)
+
+
+def _chosen_pages(file: MediaFile, name: str, pages: Sequence[int] | None, most: int) -> tuple[int, ...]:
+    pages = range(1, file.pages + 1) if pages is None or file.pages == 1 else pages
+    if not 0 < len(pages) <= most:
+        raise InputError(f"{len(pages)} pages of {name} were asked for. Choose between 1 and {most} of them.")
+    if missing := [page for page in pages if not 1 <= page <= file.pages]:
+        raise InputError(f"{name} has {file.pages} pages, so there is no page {missing[0]}.")
+    return tuple(pages)
+
+
+def _page(file: MediaFile, name: str, page: int) -> Media:
+    return file.page(page - 1, name if file.pages == 1 else f"{name}, page {page}")
 
 
 def _kind(content: Path | bytes, name: str) -> str:

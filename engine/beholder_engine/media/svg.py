@@ -15,7 +15,7 @@ _NAMESPACE = "http://www.w3.org/2000/svg"
 
 
 class Svg:
-    """A `Document` of one page, which resvg draws."""
+    """A `MediaFile` of one page, which resvg draws."""
 
     pages = 1
 

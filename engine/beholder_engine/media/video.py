@@ -19,7 +19,7 @@ _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,ogg,asf,flv", "
 
 
 class Video:
-    """A `Document` whose one page is a clip."""
+    """A `MediaFile` whose one page is a clip."""
 
     pages = 1
 
