@@ -4,6 +4,7 @@
 """
 
 import argparse
+import io
 import json
 import os
 import re
@@ -13,9 +14,12 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import pypdfium2 as pdfium
 
 from beholder_engine import read_media
+from beholder_engine.media.pdf import Pdf
 from beholder_engine.text.ocr import Ocr
+from beholder_engine.text.pdf import PdfText
 from tests.support.screenshots import screenshots
 
 THREADS = os.cpu_count()
@@ -117,12 +121,6 @@ def photos(samples, ocr):
 
 def long_pdf(samples, ocr):
     """300 pages, made by repeating the manual's 18, and a dense page of a paper."""
-    import io
-
-    import pypdfium2 as pdfium
-
-    from beholder_engine.media.pdf import Pdf
-    from beholder_engine.text.pdf import PdfText
 
     def read_all(data, method):
         with PdfText(Pdf(data, "long.pdf")) as text:

@@ -10,7 +10,8 @@ from beholder_engine.text.rows import Placed, Row, group_rows, level
 
 _MIN_LINES = 3  # on each side of a gutter
 _MAX_STAGGERED = 0.3  # the share of a table's cells that are beside a cell across the gutter, but not level with it
-_MAX_DEPTH = 40
+_MAX_DEPTH = 12  # these two bound the time spent on a map's scattered labels
+_MAX_EDGES = 24
 # In line heights.
 _MIN_PROSE_WIDTH = 9
 _MAX_PROSE_LEADING = 1.9
@@ -48,7 +49,7 @@ def _gutters(rows: Sequence[Row], height: float) -> Iterator[tuple[float, int, i
     for row in rows:
         for item in row:
             starts[item.left // height].append(item.left)
-    for key, lefts in starts.items():
+    for key, lefts in sorted(starts.items(), key=lambda edge: -len(edge[1]))[:_MAX_EDGES]:
         if len(lefts) + len(starts.get(key + 1, ())) < _MIN_LINES:
             continue
         x = min(lefts) - 0.2 * height

@@ -9,6 +9,7 @@ from PIL import Image, ImageFilter
 
 from beholder_engine.errors import Cancelled, ModelError
 from beholder_engine.text.ocr import Ocr, models
+from beholder_engine.text.ocr.search import find_lines
 from tests.engine.text.sheets import MORE_PROSE, PROSE, find_word, ink_box, near, sheet
 from tests.support.drawings import landscape
 from tests.support.screenshots import MONO, screenshot
@@ -59,6 +60,12 @@ def test_small_print_is_found_on_a_large_empty_screen(ocr, size, places):
     lines = [(x, y, f"Build {y} failed at 09:12") for x, y in places]
     page = ocr.read(sheet(lines, size, points=11, paper="#202124", ink="#9aa0a6"))
     assert [line.text for line in page.lines] == [text for _, _, text in lines]
+
+
+def test_a_wall_of_small_print_is_not_taken_for_one_large_line():
+    cells = [(10 + 950 * x, 10 + 18 * y, " ".join(PROSE)[y % 40 : y % 40 + 110]) for x in range(4) for y in range(60)]
+    lines = find_lines(models.Network(models.DETECTOR, 2), sheet(cells, (3840, 1100), points=13), lambda: None)
+    assert len(lines) == len(cells)
 
 
 @pytest.mark.parametrize(("text", "points"), [("OK", 11), ("7", 14), ("A-113", 10), ("42", 200)])

@@ -35,6 +35,7 @@ class Strokes:
         shape = (image.height // self._cell, image.width // self._cell)
         self._words = np.zeros(shape, bool)
         self._marks = np.zeros(shape, bool)
+        self.is_clean = False  # mostly blank, as a screen or a scan is
         if self._words.size:
             self._measure(image.reduce(factor) if factor > 1 else image)
 
@@ -74,7 +75,8 @@ class Strokes:
         self._words.flat[flat[crossings >= _MIN_WORD_CROSSINGS]] = True
         around = np.pad(self._words, 1)  # a word is more than one cell long
         self._words &= around[1:-1, :-2] | around[1:-1, 2:] | around[:-2, 1:-1] | around[2:, 1:-1]
-        if (contrast <= _MAX_BLANK_CONTRAST).mean() >= _MIN_BLANK:
+        self.is_clean = bool((contrast <= _MAX_BLANK_CONTRAST).mean() >= _MIN_BLANK)
+        if self.is_clean:
             self._marks.flat[flat[crossings >= _MIN_MARK_CROSSINGS]] = True
             self._words[:, 1:-1] |= self._marks[:, :-2] & self._marks[:, 1:-1] & self._marks[:, 2:]  # thin, small type
 

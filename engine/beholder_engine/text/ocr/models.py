@@ -35,10 +35,6 @@ class Network:
         self._lock = threading.Lock()
         self._session: ort.InferenceSession | None = None
 
-    @property
-    def loaded(self) -> bool:
-        return self._session is not None
-
     def metadata(self, key: str) -> str:
         return str(self.open().get_modelmeta().custom_metadata_map[key])
 

@@ -65,8 +65,10 @@ class Ocr:
         unreadable = [each.rect.box(image.size) for each in found[MAX_LINES:]]
         found = found[:MAX_LINES]
         judged = self._recognise(image, found, check, on_progress) if found else []
+        check()
         unreadable += [each.reading.strip.rect.box(image.size) for each in judged if each.lost]
         lines = [line for each in judged if each.tokens for line in _lines(each, image.size)]
+        check()
         unreadable.sort(key=lambda box: (box[1], box[0]))
         return arrange(PageText(image.size, tuple(lines), barcodes, source="ocr", unreadable=tuple(unreadable)))
 

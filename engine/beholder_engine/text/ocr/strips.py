@@ -12,6 +12,7 @@ from beholder_engine.text.ocr.models import Mask, Pixels
 HEIGHT = 48
 _MIN_WIDTH = 16
 _MIN_BAND = 29
+_MAX_CROSSINGS = 9  # Chinese, with the most strokes, averages about six
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,21 @@ def cut_strip(image: Image.Image, rect: Rect) -> tuple[Strip, Pixels]:
 
 
 def holds_one_line(image: Image.Image, rect: Rect) -> bool:
-    """From afar, the detector takes two lines for one, or draws a large box round print that it cannot make out."""
+    """From afar, the detector takes two lines for one, or boxes a page that it cannot make out."""
     ink = _ink(_rectified(image, rect))
     profile = ink.sum(1)
     halves = min(profile[: HEIGHT // 2].max(), profile[HEIGHT // 2 :].max())
     is_stacked = profile[HEIGHT // 3 : -HEIGHT // 3].min() <= 0.15 * halves
-    return bool(not is_stacked and ink.any(0).mean() > 0.2)
+    return bool(not is_stacked and ink.any(0).mean() > 0.2 and _crossings(image, rect) <= _MAX_CROSSINGS)
+
+
+def _crossings(image: Image.Image, rect: Rect) -> float:
+    """How often ink starts or stops on the way down through the box, at the picture's own resolution."""
+    top_left, top_right, bottom_right, bottom_left = rect.corners()
+    quad = (*top_left, *bottom_left, *bottom_right, *top_right)
+    grey = np.asarray(image.transform((32, max(2, round(rect.height))), Image.Transform.QUAD, quad).convert("L"))
+    dark, light = np.percentile(grey, [2, 98])
+    return float(np.diff(grey > (dark + light) / 2, axis=0).sum(0).mean())
 
 
 def _strip(image: Image.Image, rect: Rect) -> tuple[Strip, Pixels]:
