@@ -14,8 +14,6 @@ from beholder_engine.media.limits import large_images_allowed
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from beholder_engine.media.pdf import Pdf
-
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 
@@ -32,7 +30,7 @@ class Picture:
     original: Callable[[], Picture] | None = field(default=None, kw_only=True, compare=False, repr=False)  # that one
     file: str = field(default="", kw_only=True, compare=False)  # the name of its file, where that is not `name`
     page: int = field(default=1, kw_only=True, compare=False)
-    pdf: Pdf | None = field(default=None, kw_only=True, compare=False, repr=False)  # which has its text layer
+    pdf: object | None = field(default=None, kw_only=True, compare=False, repr=False)  # the `Pdf` with its text layer
 
     def with_detail(self, detail: Detail) -> Picture:
         check_detail(detail)

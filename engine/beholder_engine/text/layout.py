@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from beholder_engine.text.columns import xy_cut
 from beholder_engine.text.geometry import dominant_angle
-from beholder_engine.text.page import Line, PageText
+from beholder_engine.text.line import Line
+from beholder_engine.text.page import PageText
 from beholder_engine.text.rows import Row, is_slanted, level, place, row_height
 
 # Steps from row to row, in line heights.

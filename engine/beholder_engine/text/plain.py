@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from beholder_engine.text.scripts import cell_count
 
 if TYPE_CHECKING:
-    from beholder_engine.text.page import Line, Word
+    from beholder_engine.text.line import Line, Word
 
     Row = Sequence[Line]
 

@@ -21,7 +21,6 @@ from beholder_engine.media.items import Picture
 from beholder_engine.text.page import FORMAT_VERSION, PageText
 
 if TYPE_CHECKING:
-    from beholder_engine.media.pdf import Pdf
     from beholder_engine.text.ocr import Ocr
     from beholder_engine.text.pdf import PdfText
 
@@ -31,7 +30,7 @@ _MIN_LAYER_CHARACTERS = 200  # a partly covered page with less text than this is
 # Shared by every reader, so that what was read at the drop serves the question.
 _remembered = LRUCache[bytes](32 << 20, len)
 _locks: WeakValueDictionary[bytes, threading.Lock] = WeakValueDictionary()
-_text_layers: WeakKeyDictionary[Pdf, PdfText] = WeakKeyDictionary()
+_text_layers: WeakKeyDictionary[object, PdfText] = WeakKeyDictionary()
 _registry_lock = threading.Lock()
 
 
@@ -138,9 +137,11 @@ def ocr() -> Ocr:
     return Ocr(physical_cores())
 
 
-def _text_layer(pdf: Pdf) -> PdfText:
+def _text_layer(pdf: object) -> PdfText:
+    from beholder_engine.media.pdf import Pdf
     from beholder_engine.text.pdf import PdfText
 
+    assert isinstance(pdf, Pdf)
     with _registry_lock:
         if pdf not in _text_layers:
             _text_layers[pdf] = PdfText(pdf)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import linear_regression, median
 
 from beholder_engine.text.geometry import Rect, direction, rotate, turn
-from beholder_engine.text.page import Line
+from beholder_engine.text.line import Line
 from beholder_engine.text.scripts import is_right_to_left
 
 _MAX_SLANT = 12  # degrees from the page's angle; a line beyond it is a stamp or an axis label

@@ -6,7 +6,8 @@ import pytest
 
 from beholder_engine.text.geometry import Rect, rotate
 from beholder_engine.text.layout import arrange
-from beholder_engine.text.page import Barcode, Line, PageText, Word
+from beholder_engine.text.line import Line, Word
+from beholder_engine.text.page import Barcode, PageText
 from tests.engine.text.sheets import MORE_PROSE, PROSE, find_word, near
 
 SIZE = (1600, 1600)

@@ -12,6 +12,7 @@ from beholder_engine.media.items import Box
 from beholder_engine.text.barcodes import read_barcodes
 from beholder_engine.text.geometry import Rect, Size, holds_centre, union
 from beholder_engine.text.layout import arrange
+from beholder_engine.text.line import Line, Word
 from beholder_engine.text.ocr.detection import Detection
 from beholder_engine.text.ocr.legibility import Judged, judge
 from beholder_engine.text.ocr.models import DETECTOR, Network
@@ -21,7 +22,7 @@ from beholder_engine.text.ocr.search import find_lines
 from beholder_engine.text.ocr.strays import find_strays, is_code
 from beholder_engine.text.ocr.strips import cut_strip
 from beholder_engine.text.ocr.words import Token, split_words
-from beholder_engine.text.page import Line, PageText, Word
+from beholder_engine.text.page import PageText
 
 MAX_LINES = 3000  # bounds memory and time; the smallest lines beyond it are reported as unreadable
 _MIN_CELL_GAP = 1.5  # in heights of the ink

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from beholder_engine.media.pdf_words import PdfWord
 from beholder_engine.text.geometry import Rect, Size, union
-from beholder_engine.text.page import Line, Word
+from beholder_engine.text.line import Line, Word
 from beholder_engine.text.pdf.runs import group_runs
 from beholder_engine.text.pdf.verdict import BROKEN
 from beholder_engine.text.scripts import RIGHT_TO_LEFT, UNSPACED, is_right_to_left

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from beholder_engine.media.items import Box, Picture
 from beholder_engine.text.geometry import area, overlap
 from beholder_engine.text.layout import arrange
-from beholder_engine.text.page import Line, PageText
+from beholder_engine.text.line import Line
+from beholder_engine.text.page import PageText
 from beholder_engine.text.pdf.document import Layer
 
 if TYPE_CHECKING:
