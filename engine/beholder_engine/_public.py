@@ -13,6 +13,7 @@ from beholder_engine.generation.context import Context as Context
 from beholder_engine.generation.guide import Guide as Guide
 from beholder_engine.generation.model import Model as Model
 from beholder_engine.generation.model import View as View
+from beholder_engine.grounding.print_reader import PrintReader as PrintReader
 from beholder_engine.guides.decisions import Choice as Choice
 from beholder_engine.guides.decisions import Score as Score
 from beholder_engine.guides.decisions import YesNo as YesNo
@@ -32,9 +33,9 @@ from beholder_engine.media.items import Media as Media
 from beholder_engine.media.items import Picture as Picture
 from beholder_engine.media.margins import trim_margins as trim_margins
 from beholder_engine.media.raster import picture_from_image as picture_from_image
-from beholder_engine.media.reading import page_count as page_count
 from beholder_engine.media.reading import parse_pages as parse_pages
 from beholder_engine.media.reading import read_document as read_document
+from beholder_engine.media.reading import read_file as read_file
 from beholder_engine.media.reading import read_media as read_media
 from beholder_engine.text.page import PageText as PageText
 from beholder_engine.text.reader import read_text as read_text
@@ -44,6 +45,7 @@ from beholder_engine.types.events import Decision as Decision
 from beholder_engine.types.events import Event as Event
 from beholder_engine.types.events import Piece as Piece
 from beholder_engine.types.events import Progress as Progress
+from beholder_engine.types.events import Source as Source
 from beholder_engine.types.events import Structured as Structured
 from beholder_engine.types.events import Thought as Thought
 from beholder_engine.types.events import TokenScore as TokenScore

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from beholder_engine.text.ocr import models as ocr_models
 from bundling.project import ROOT
 
-StoredMessage = tuple[str, str, str]  # PyInstaller's: the name in the bundle, the source, the kind
+Entry = tuple[str, str, str]  # PyInstaller's: the name in the bundle, the source, the kind
 
 _UNUSED_DISTRIBUTIONS = {"hf-xet", "fsspec"}  # huggingface_hub's ways to fetch a file: Beholder has its own
 _DATA_ONLY = ocr_models.DISTRIBUTION  # its code stays out, and so does what that needs, such as OpenCV
@@ -82,7 +82,7 @@ def used_qt_plugins(binaries: Iterable[tuple[str, str]]) -> list[tuple[str, str]
     return [each for each in binaries if _QT_PLUGINS.match("/".join(PurePath(each[0]).parts[-2:]))]
 
 
-def used_files(entries: Iterable[StoredMessage]) -> list[StoredMessage]:
+def used_files(entries: Iterable[Entry]) -> list[Entry]:
     unwanted = (_UNUSED_FILES, _DESKTOP_LIBRARIES)
     return [each for each in entries if not any(names.fullmatch(each[0].replace("\\", "/")) for names in unwanted)]
 

@@ -7,10 +7,11 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import beholder_engine
 from beholder.batch.store import BatchJob, Row
 from beholder.core.requests import Request, Turn, build_request
 from beholder.formatting.tables import child_pointer, least_confidence
-from beholder_engine import Answer, Cancelled, Decision, InputError, Structured, read_media
+from beholder_engine import Answer, Cancelled, Decision, Document, InputError, Structured
 
 if TYPE_CHECKING:
     from beholder_engine import Context
@@ -26,7 +27,9 @@ def check_job(job: BatchJob) -> None:
 def read_file(job: BatchJob, file: str) -> Request | Row:
     """The request about a file, or the row that says why it is skipped."""
     try:
-        media = read_media(Path(job.folder, file), name=file)
+        media = beholder_engine.read_file(Path(job.folder, file), name=file)
+        if isinstance(media[0], Document) and media[0].text is not None:  # such as the captions of an earlier run
+            raise InputError(f"{file} is not a picture.")
         return build_request([Turn("user", [*media, job.prompt], job.guide)], job.options)
     except InputError as error:
         return Row(file, "skipped", note=str(error))
@@ -51,7 +54,7 @@ def answer_file(
 
 def _row(file: str, answer: Answer) -> Row:
     result = answer.result
-    note = "Cut short." if answer.finish_reason in ("length", "context_full") else ""
+    note = "Cut short." if answer.finish_reason in ("length", "context_full", "repetition") else ""
     if isinstance(result, Decision):
         cells = {"choice": result.choice} | ({} if result.score is None else {"score": round(result.score, 2)})
         return Row(file, "done", cells, {"choice": result.confidence}, "None of these fit." if result.none_fit else "")

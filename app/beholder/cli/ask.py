@@ -1,6 +1,7 @@
 """`beholder ask`"""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import click
@@ -8,6 +9,7 @@ import click
 from beholder.cli import shared
 from beholder.core.guides import GuideSpec
 from beholder.core.requests import build_request
+from beholder.formatting.text import describe_not_found
 from beholder_engine import Answer, BeholderError, Detail, InputError, Options, Piece, Structured, Thought
 
 
@@ -27,6 +29,7 @@ def ask(
     model: str | None,
     detail: Detail,
     backend: str | None,
+    read_text: bool,
     temperature: float,
     seed: int | None,
     max_tokens: int,
@@ -37,7 +40,9 @@ def ask(
     prompt: str,
 ) -> None:
     """Ask one question and stream the answer."""
-    options = Options(detail=detail, temperature=temperature, seed=seed, max_tokens=max_tokens, thinking=think)
+    options = Options(
+        detail=detail, temperature=temperature, seed=seed, max_tokens=max_tokens, thinking=think, read_text=read_text
+    )
     if not prompt.strip() and not files:
         raise InputError("The question is empty.")
     turn = shared.question(files, pages, prompt, _guide(schema, regex))
@@ -54,8 +59,20 @@ def ask(
             click.echo(json.dumps(_record(event, loaded.id, loaded.backend), ensure_ascii=False) if as_json else "")
             if isinstance(event.result, Structured) and not event.result.valid:
                 raise BeholderError(f"This answer is not valid. {event.result.problem}")
-            if event.finish_reason in ("length", "context_full") and not as_json:
-                click.echo(f"The answer was cut short after {event.completion_tokens} tokens.", err=True)
+            for remark in () if as_json else _remarks(event):
+                click.echo(remark, err=True)
+
+
+def _remarks(answer: Answer) -> Iterator[str]:
+    if answer.finish_reason in ("length", "context_full"):
+        yield f"The answer was cut short after {answer.completion_tokens} tokens."
+    if answer.finish_reason == "repetition":
+        yield "The answer began to repeat itself, and was ended."
+    if answer.sources and not answer.verbatim:
+        yield f"From {answer.sources[0].file}, page {answer.sources[0].page}."
+    if answer.not_found:
+        yield describe_not_found(answer.not_found)
+    yield from answer.notes
 
 
 def _guide(schema: str | None, regex: str | None) -> GuideSpec:
@@ -78,6 +95,9 @@ def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:
         "tiles_encoded": answer.tiles_encoded,
         "first_token_s": round(answer.first_token_s, 4),
         "tokens_per_s": round(answer.tokens_per_s, 1),
+        "sources": [{name: getattr(each, name) for name in ("file", "page", "box", "text")} for each in answer.sources],
+        "not_found": answer.not_found,
+        "notes": answer.notes,
         **({"thought": answer.thought} if answer.thought else {}),
         **(asdict(answer.result) if answer.result else {}),
     }

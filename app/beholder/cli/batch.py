@@ -25,6 +25,7 @@ from beholder_engine import Detail, InputError, Options, cache_folder
 @shared.model_option
 @shared.detail_option
 @shared.backend_option
+@shared.text_option
 @click.option("--max-tokens", type=int, default=Options.max_tokens, metavar="N", help="The longest answer.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A .csv or .jsonl file to write.")
 @click.option("--overwrite", is_flag=True, help="Replace that file without asking.")
@@ -36,6 +37,7 @@ def batch(
     model: str | None,
     detail: Detail,
     backend: str | None,
+    read_text: bool,
     max_tokens: int,
     out: Path,
     overwrite: bool,
@@ -50,7 +52,12 @@ def batch(
     if schema:
         spec = GuideSpec("fields", json.dumps(shared.read_schema(schema)))
     job = BatchJob(
-        folder, prompt, spec, detail, shared.named_model(model).id, sampling_of(Options(max_tokens=max_tokens))
+        folder,
+        prompt,
+        spec,
+        detail,
+        shared.named_model(model).id,
+        sampling_of(Options(max_tokens=max_tokens, read_text=read_text)),
     )
     check_job(job)
     with closing(BatchStore(cache_folder() / "batches" / job.file_name, job)) as store:

@@ -22,6 +22,7 @@ def decide(
     model: str | None,
     detail: Detail,
     backend: str | None,
+    read_text: bool,
     options: tuple[str, ...],
     as_json: bool,
     question: str,
@@ -30,7 +31,7 @@ def decide(
     turn = shared.question(
         files, pages, question, GuideSpec.listing("choice", options) if options else GuideSpec("yes_no")
     )
-    request = build_request([turn], Options(detail=detail))
+    request = build_request([turn], Options(detail=detail, read_text=read_text))
     *_, answer = request.run(
         shared.ready_model(model, backend, needs_sight=turn.has_media).context(shared.CONVERSATION)
     )

@@ -15,6 +15,7 @@ from beholder.cli.decide import decide
 from beholder.cli.models import models
 from beholder.cli.self_test import self_test
 from beholder.cli.serve import serve
+from beholder.cli.text import text
 from beholder_engine import BeholderError, InputError
 
 
@@ -48,7 +49,7 @@ def window(files: tuple[str, ...]) -> None:
     sys.exit(launch(files))
 
 
-for _command in (ask, decide, batch, serve, models, cache, self_test):
+for _command in (ask, text, decide, batch, serve, models, cache, self_test):
     beholder.add_command(_command)
 
 

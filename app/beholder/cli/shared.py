@@ -22,17 +22,19 @@ from beholder_engine import (
     Media,
     ModelInfo,
     parse_pages,
-    read_media,
+    read_file,
 )
 
 if TYPE_CHECKING:
-    from beholder_engine import Model
+    from beholder_engine import Document, Model
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
 CONVERSATION = "command line"  # so that a second question about the same picture reuses the first one's work
 
-files_option = click.option("-i", "--image", "files", multiple=True, metavar="FILE", help="A picture, PDF or clip.")
+files_option = click.option(
+    "-i", "--image", "files", multiple=True, metavar="FILE", help="A picture, clip, PDF or text file."
+)
 pages_option = click.option("--pages", metavar="LIST", help="Which pages of a PDF or TIFF, such as 1,3-5.")
 model_option = click.option("--model", metavar="ID_OR_FOLDER", help="By default, the active model.")
 detail_option = click.option(
@@ -41,19 +43,22 @@ detail_option = click.option(
 backend_option = click.option("--backend", metavar="NAME", help="By default, the one in the settings.")
 schema_option = click.option("--schema", metavar="FILE", help="A JSON Schema that the answer must fit.")
 options_option = click.option("--option", "options", multiple=True, metavar="A", help="One of the possible answers.")
+text_option = click.option(
+    "--text/--no-text", "read_text", default=True, help="Read the print, and hold answers to it."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def question_options(command: F) -> F:
     """What to look at, how closely, and with which model."""
-    for option in (backend_option, detail_option, model_option, pages_option, files_option):
+    for option in (text_option, backend_option, detail_option, model_option, pages_option, files_option):
         command = option(command)
     return command
 
 
-def read_files(files: Sequence[str], pages: str | None) -> list[Media]:
+def read_files(files: Sequence[str], pages: str | None) -> list[Media | Document]:
     chosen = None if pages is None else parse_pages(pages)
-    return [media for file in files for media in read_media(file, pages=chosen)]
+    return [part for file in files for part in read_file(file, pages=chosen)]
 
 
 def read_schema(file: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 import beholder_engine
 from beholder.core.guides import GuideSpec
-from beholder_engine import Detail, Event, Media, Message, Options, Picture, Progress
+from beholder_engine import Clip, Detail, Document, Event, Media, Message, Options, Picture, Progress
 
 if TYPE_CHECKING:
     from beholder_engine import Context, Guide
@@ -20,12 +20,12 @@ class Turn:
     """A message as a front end has it, with the guide that it was asked under."""
 
     role: Literal["system", "user", "assistant"]
-    parts: Sequence[str | Media]
+    parts: Sequence[str | Media | Document]
     guide: GuideSpec = field(default_factory=GuideSpec)
 
     @property
     def has_media(self) -> bool:
-        return not all(isinstance(part, str) for part in self.parts)
+        return any(isinstance(part, Picture | Clip) for part in self.parts)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Request:
 
     def prefill(self, context: Context, cancel: threading.Event) -> Iterator[Progress]:
         """Do ahead of time what does not depend on the last turn's words."""
-        return context.prepare(self.messages, self.options.detail, thinking=self.options.thinking, cancel=cancel)
+        options = self.options
+        return context.prepare(
+            self.messages, options.detail, thinking=options.thinking, read_text=options.read_text, cancel=cancel
+        )
 
 
 def build_request(turns: Sequence[Turn], options: Options, *, system_prompt: str = "", draft: bool = False) -> Request:
@@ -52,7 +55,10 @@ def build_request(turns: Sequence[Turn], options: Options, *, system_prompt: str
     messages = [Message("system", system_prompt)] if system_prompt.strip() else []
     for index, turn in enumerate(turns):
         is_document = _is_read_as_document(turns[index:])
-        parts = (part if isinstance(part, str) else _framed(part, options.detail, is_document) for part in turn.parts)
+        parts = (
+            part if isinstance(part, str | Document) else _framed(part, options.detail, is_document)
+            for part in turn.parts
+        )
         messages.append(Message(turn.role, *parts))
     return Request(messages, options, None if draft else turns[-1].guide.build())
 

@@ -24,6 +24,7 @@ class Settings:
     repetition_penalty: float = 1.0
     max_tokens: int = 1024
     thinking: bool = False
+    read_text: bool = True
     system_prompt: str = ""
     context_length: int = 8192
     backend: str = "auto"
@@ -38,7 +39,7 @@ class Settings:
     geometry: str = ""
 
     def options(self, **changes: Any) -> Options:
-        names = ("detail", "temperature", "top_k", "top_p", "min_p", "repetition_penalty", "max_tokens")
+        names = ("detail", "temperature", "top_k", "top_p", "min_p", "repetition_penalty", "max_tokens", "read_text")
         return Options(**{name: getattr(self, name) for name in names} | changes)
 
     def load_options(self, backend: str | None = None) -> LoadOptions:

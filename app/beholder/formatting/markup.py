@@ -13,10 +13,16 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 _MAX_HIGHLIGHTED_LENGTH = 20_000
+_CODE = ("fence", "code_block")
 
 
-def to_html(text: str, *, dark: bool = False) -> str:
-    return str(_parser().render(text, {"style": "github-dark" if dark else "default"}))
+def to_html(text: str, *, dark: bool = False, copy_links: bool = False) -> str:
+    """With `copy_links`, each code block has a link to "copy:" and its number in `code_blocks`."""
+    return str(_parser().render(text, {"style": "github-dark" if dark else "default", "copy_links": copy_links}))
+
+
+def code_blocks(text: str) -> list[str]:
+    return [token.content.rstrip("\n") for token in _parser().parse(text) if token.type in _CODE]
 
 
 def plain_html(text: str) -> str:
@@ -38,7 +44,7 @@ def _image(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, _
     return html.escape(f"[picture: {tokens[index].content or tokens[index].attrs['src']}]")
 
 
-def _code(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, str]) -> str:
+def _code(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, Any]) -> str:
     code = tokens[index].content.rstrip("\n")
     language = tokens[index].info.strip().partition(" ")[0]
     body = html.escape(code)
@@ -49,4 +55,8 @@ def _code(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, en
         except ClassNotFound:
             pass
     # In a table, since that is the only box that Qt's rich text can pad.
-    return f'<table class="code" width="100%" cellspacing="0"><tr><td class="code"><pre>{body}</pre></td></tr></table>'
+    cells = f'<td class="code" width="100%"><pre>{body}</pre></td>'
+    if env["copy_links"]:
+        number = sum(token.type in _CODE for token in tokens[:index])
+        cells += f'<td class="code" nowrap><a class="button" href="copy:{number}">Copy</a></td>'
+    return f'<table class="code" width="100%" cellspacing="0"><tr>{cells}</tr></table>'

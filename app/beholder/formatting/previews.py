@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import io
+import itertools
 from typing import TYPE_CHECKING
 
-from beholder_engine import Clip, Media
+from beholder_engine import Clip, Media, Message
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+
+def first_picture(message: Message) -> Media:
+    """Of a message that has a picture, a clip or a document with pages."""
+    pages = (each.picture(each.pages[0]) for each in message.documents if each.picture)
+    return next(itertools.chain(message.media, pages))
 
 
 def still_of(media: Media) -> Image:

@@ -1,6 +1,10 @@
 """Numbers as people read them, in the same words in the window and on the command line."""
 
+from collections.abc import Sequence
+
 from beholder_engine import InstallProgress, ModelInfo
+
+UNREADABLE = "Some print could not be read: it is faint, or not in Latin letters, Chinese or Japanese."
 
 
 def readable_size(count: float) -> str:
@@ -30,6 +34,11 @@ def describe_install(progress: InstallProgress) -> str:
 
 def describe_flaw(info: ModelInfo) -> str:
     return f"{info.name} failed its check, and may give wrong answers. {info.flaw}" if info.flaw else ""
+
+
+def describe_not_found(values: Sequence[str]) -> str:
+    listed = ", ".join(values[:5]) + ("…" if len(values) > 5 else "")
+    return f"Not found on the page: {listed}. The model worked it out or made it up, so check it."
 
 
 def describe_dropped(turns: int) -> str:

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 import hashlib
 import io
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from beholder.formatting.previews import jpeg_of, still_of
+from beholder.formatting.previews import jpeg_of
 from beholder.history.records import Attachment
-from beholder_engine import Box, Clip, InputError, Media, Picture, read_media, write_atomically
+from beholder_engine import (
+    Box,
+    Clip,
+    Document,
+    InputError,
+    Media,
+    Picture,
+    read_document,
+    read_file,
+    read_media,
+    write_atomically,
+)
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -26,8 +39,9 @@ class Attachments:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._document = lru_cache(4)(self._read_document)
 
-    def add(self, source: Path | bytes, name: str, pages: Sequence[int] | None = None) -> Iterator[Attachment]:
+    def add(self, source: Path | bytes, name: str) -> Iterator[Attachment]:
         """The copy is what gets read, so a file that changes meanwhile cannot be mistaken for another."""
         self._folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._folder, prefix="incoming-") as scratch:
@@ -45,15 +59,41 @@ class Attachments:
                 home.mkdir(exist_ok=True)
                 copy.replace(home / "original")
         try:
-            found = read_media(home / "original", name=name, pages=pages)
+            found = read_file(home / "original", name=name)
         except InputError:
             self.remove([file] if is_new else [])
             raise
-        for page, media in zip(pages or range(1, len(found) + 1), found, strict=False):
-            seconds = media.seconds if isinstance(media, Clip) else None
-            attachment = Attachment(file, media.name, media.size, page, None, seconds)
-            self._write_thumbnail(attachment, media)
+        for part in found:
+            media = (part.picture and part.picture(1)) if isinstance(part, Document) else part
+            attachment = Attachment(
+                file,
+                part.name,
+                media.size if media else (0, 0),
+                page=part.page if isinstance(part, Picture) else 1,
+                seconds=part.seconds if isinstance(part, Clip) else None,
+                pages=len(part.pages) if isinstance(part, Document) else None,
+                is_text=media is None,
+            )
+            if media:
+                self._write_thumbnail(attachment, media)
             yield attachment
+
+    def part(self, attachment: Attachment) -> Media | Document:
+        """What a message holds for it. A document is opened here, so keep this off the window's thread."""
+        if not attachment.pages:
+            return self.media(attachment)
+        return replace(self._document(attachment.file, attachment.name), digest=attachment.key)
+
+    def page_of(self, attachment: Attachment, number: int) -> Attachment:
+        """One page of a whole document. Any other attachment is its own only page."""
+        document = self.part(attachment)
+        if not isinstance(document, Document) or not document.picture:
+            return attachment
+        picture = document.picture(number)
+        return Attachment(attachment.file, picture.name, picture.size, number)
+
+    def _read_document(self, file: str, name: str) -> Document:
+        return read_document(self._folder / file / "original", name=name)
 
     def media(self, attachment: Attachment) -> Media:
         """Nothing is read until its pixels are needed, which for a picture that the model has seen is never."""
@@ -68,11 +108,13 @@ class Attachments:
             assert isinstance(clip, Clip)
             return clip.frames(times)
 
+        def original() -> Picture:
+            picture = read()
+            assert isinstance(picture, Picture)
+            return picture
+
         def image() -> Image:
-            whole = read()
-            return still_of(
-                whole.crop(attachment.region) if attachment.region and isinstance(whole, Picture) else whole
-            )
+            return (original().crop(attachment.region) if attachment.region else original()).image()
 
         name = attachment.name
         size = attachment.size
@@ -80,13 +122,26 @@ class Attachments:
         detail = attachment.detail
         if attachment.seconds is not None:
             return Clip(name, size, attachment.seconds, key, frames, detail=detail)
-        return Picture(name, size, key, image, detail=detail, region=attachment.region)
+        return Picture(
+            name,
+            size,
+            key,
+            image,
+            detail=detail,
+            region=attachment.region,
+            original=original,
+            file=_file_name(name),
+            page=attachment.page,
+        )
 
     def thumbnail(self, attachment: Attachment) -> bytes:
+        if attachment.is_text:
+            return b""
         path = self._thumbnail_path(attachment)
         return path.read_bytes() if path.exists() else self._write_thumbnail(attachment, self.media(attachment))
 
     def remove(self, files: Iterable[str]) -> None:
+        self._document.cache_clear()
         for file in files:
             shutil.rmtree(self._folder / file, ignore_errors=True)
 
@@ -104,3 +159,7 @@ def region_of(attachment: Attachment, box: Box) -> Attachment:
     region = (box[0] + x, box[1] + y, box[2] + x, box[3] + y)
     name = attachment.name if attachment.region else f"Region of {attachment.name}"
     return replace(attachment, name=name, size=(box[2] - box[0], box[3] - box[1]), region=region)
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"^Region of |, page \d+$", "", name)

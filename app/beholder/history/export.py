@@ -33,7 +33,12 @@ def as_html(conversation: Conversation, attachments: Attachments) -> str:
     parts = [f"<h2>System prompt</h2>{plain_html(conversation.system_prompt)}"] if conversation.system_prompt else []
     for entry in conversation.path():
         parts.append(f"<h2>{html.escape(_speaker(entry))}</h2>")
-        parts += (f'<img alt="{html.escape(a.name)}" src="{_data_url(a, attachments)}">' for a in entry.attachments)
+        parts += (
+            f'<img alt="{html.escape(a.name)}" src="{_data_url(a, attachments)}">'
+            for a in entry.attachments
+            if not a.is_text
+        )
+        parts += (f"<p>{html.escape(_described(each))}</p>" for each in entry.attachments if each.pages)
         parts.append(plain_html(entry.text) if _is_literal(entry) else to_html(entry.text))
     return _PAGE.format(title=html.escape(conversation.title), body="\n".join(parts))
 
@@ -44,7 +49,12 @@ def as_markdown(conversation: Conversation, attachments: Attachments) -> str:
         parts += ["## System prompt", _escaped(conversation.system_prompt)]
     for entry in conversation.path():
         parts.append(f"## {_escaped(_speaker(entry))}")
-        parts += (f"![{_escaped(each.name)}]({_data_url(each, attachments)})" for each in entry.attachments)
+        parts += (
+            f"![{_escaped(each.name)}]({_data_url(each, attachments)})"
+            for each in entry.attachments
+            if not each.is_text
+        )
+        parts += (_escaped(_described(each)) for each in entry.attachments if each.pages)
         parts.append(_escaped(entry.text) if _is_literal(entry) else _inert(entry.text))
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -54,7 +64,11 @@ def _speaker(entry: StoredMessage) -> str:
 
 
 def _is_literal(entry: StoredMessage) -> bool:
-    return entry.role == "user" or entry.guide.kind != "free"
+    return entry.role == "user" or entry.guide.kind != "free" or entry.facts.get("verbatim", False)
+
+
+def _described(document: Attachment) -> str:
+    return f"Attached: {document.name}" + ("" if document.is_text else f", {document.pages} pages")
 
 
 def _data_url(attachment: Attachment, attachments: Attachments) -> str:

@@ -19,7 +19,7 @@ def new_id() -> str:
 
 @dataclass(frozen=True)
 class Attachment:
-    """A stored file's picture, page, region or clip, as a message refers to it."""
+    """A stored file's picture, page, region, clip or whole document, as a message refers to it."""
 
     file: str  # the SHA-256 of the original
     name: str
@@ -28,10 +28,12 @@ class Attachment:
     region: Box | None = None
     seconds: float | None = None  # for a clip
     detail: Detail | None = None  # set as it is sent
+    pages: int | None = None  # for a whole document: how many it has. Its picture is then its first page.
+    is_text: bool = False  # a plain text file, which is a document of one page with no picture
 
     @property
     def key(self) -> str:
-        return digest_of(self.file, self.page, self.region)
+        return digest_of(self.file, "document") if self.pages else digest_of(self.file, self.page, self.region)
 
     @staticmethod
     def from_json(record: dict[str, Any]) -> Attachment:

@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -41,7 +42,19 @@ _MIGRATIONS = [
         INSERT INTO words (rowid, text) VALUES (new.number, new.text);
     END
     """,
-    "SELECT 1",  # an attachment may have a `detail`
+    # Also, an attachment may have `detail`, `pages` and `is_text`.
+    """
+    CREATE TABLE printed (number INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, file TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE VIRTUAL TABLE printed_words USING fts5(
+        text, content = printed, content_rowid = number, tokenize = 'unicode61 remove_diacritics 2'
+    );
+    CREATE TRIGGER printed_added AFTER INSERT ON printed BEGIN
+        INSERT INTO printed_words (rowid, text) VALUES (new.number, new.text);
+    END;
+    CREATE TRIGGER printed_removed AFTER DELETE ON printed BEGIN
+        INSERT INTO printed_words (printed_words, rowid, text) VALUES ('delete', old.number, old.text);
+    END
+    """,
 ]
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u2e80-\u9fff]")  # the index cannot find words in these
 
@@ -59,7 +72,7 @@ class History:
         self._database.close()
 
     def summaries(self, search: str = "") -> list[Summary]:
-        """Newest first. With a search, those whose title or one of whose messages has every word."""
+        """Newest first. With a search, those whose title, message or attachment has every word."""
         words = _storable(search).replace("\0", " ").casefold().split()
         with self._database.transaction() as db:
             rows = db.execute("SELECT id, title, updated FROM conversations WHERE NOT deleted ORDER BY updated DESC")
@@ -104,6 +117,18 @@ class History:
             files = c.draft.files | {each.file for entry in entries for each in entry.attachments}
             db.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?)", [(c.id, file) for file in files])
 
+    def save_printed(self, attachment: Attachment, text: str) -> None:
+        """Keep the words that are printed on an attachment, for search."""
+        with self._database.transaction() as db:
+            row = (attachment.key, attachment.file, _storable(text))
+            db.execute("INSERT OR IGNORE INTO printed VALUES (NULL, ?, ?, ?)", row)
+
+    def unread(self, attachments: Sequence[Attachment]) -> list[Attachment]:
+        with self._database.transaction() as db:
+            return [
+                a for a in attachments if not db.execute("SELECT 1 FROM printed WHERE key = ?", (a.key,)).fetchone()
+            ]
+
     def rename(self, key: str, title: str) -> None:
         with self._database.transaction() as db:
             db.execute("UPDATE conversations SET title = ? WHERE id = ?", (_storable(title), key))
@@ -123,6 +148,7 @@ class History:
             if keys:
                 db.execute(f"DELETE FROM conversations WHERE id IN ({doomed})", (key,))
                 db.execute("INSERT INTO words (words) VALUES ('optimize')")  # or the index keeps the deleted words
+                _forget_printed(db)
             return keys, files
 
     def forget_unsent(self) -> list[str]:
@@ -132,18 +158,27 @@ class History:
             sent = "SELECT 1 FROM messages WHERE conversation = uses.conversation AND instr(attachments, file)"
             query = f"DELETE FROM uses WHERE NOT EXISTS ({drafted}) AND NOT EXISTS ({sent}) RETURNING file"
             dropped = set(db.execute(query).fetchall())
+            _forget_printed(db)
             return [file for (file,) in dropped - set(db.execute("SELECT file FROM uses"))]
 
 
+def _forget_printed(db: sqlite3.Connection) -> None:
+    if db.execute("DELETE FROM printed WHERE file NOT IN (SELECT file FROM uses)").rowcount:
+        db.execute("INSERT INTO printed_words (printed_words) VALUES ('optimize')")
+
+
 def _matching(db: sqlite3.Connection, words: list[str]) -> dict[str, str]:
-    """One matching message for each conversation that has any."""
-    if any(map(_UNSPACED_SCRIPT.search, words)):
-        where = " AND ".join(["instr(folded(text), ?)"] * len(words))
-        values = words
-    else:
-        where = "number IN (SELECT rowid FROM words WHERE words MATCH ?)"
-        values = [" ".join('"' + word.replace('"', '""') + '"*' for word in words)]
-    return dict(db.execute(f"SELECT conversation, text FROM messages WHERE {where} GROUP BY conversation", values))
+    """One matching message, or else the print of one matching attachment, for each conversation that has any."""
+    found: dict[str, str] = {}
+    for rows, index in (("printed JOIN uses USING (file)", "printed_words"), ("messages", "words")):
+        if any(map(_UNSPACED_SCRIPT.search, words)):
+            where = " AND ".join(["instr(folded(text), ?)"] * len(words))
+            values = words
+        else:
+            where = f"number IN (SELECT rowid FROM {index} WHERE {index} MATCH ?)"
+            values = [" ".join('"' + word.replace('"', '""') + '"*' for word in words)]
+        found |= db.execute(f"SELECT conversation, text FROM {rows} WHERE {where} GROUP BY conversation", values)
+    return found
 
 
 def _excerpt(text: str, words: list[str]) -> str:

@@ -7,11 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from beholder_engine.errors import InputError
-from beholder_engine.generation.generation import Generation
+from beholder_engine.generation.generation import Generation, Grounder
 from beholder_engine.generation.guide import Guide
 from beholder_engine.generation.session import Session
 from beholder_engine.media.detail import Detail
-from beholder_engine.prompt.builder import FittedConversation
+from beholder_engine.media.document import Document
+from beholder_engine.media.items import Picture
 from beholder_engine.types.events import Event, Progress, TokenScore
 from beholder_engine.types.messages import Message
 from beholder_engine.types.options import Options
@@ -27,7 +28,8 @@ class Context:
     Any thread may call it. It does one thing at a time: a new `ask`, `prepare`, `load` or `rewind` cancels the last.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, grounder: Grounder) -> None:
+        self._grounder = grounder
         self._session = session
         self._sequence = session.sequence
         self._tokenizer = session.tokenizer
@@ -54,13 +56,16 @@ class Context:
         """Answer the last message. A refusal is raised here; the work happens as the result is iterated."""
         interrupted = threading.Event()
         generation = Generation(self._session, options, _either(interrupted, cancel))
-        if guide is None:
-            return self._in_flight(generation.generate(messages, None), interrupted)
+        messages = messages if options.read_text else [each.with_whole_documents() for each in messages]
+        plain = [each.without_documents() for each in messages]
         builder = self._prompt_builder
-        builder.check(messages, options.detail)
-        if not builder.capabilities.guided:
+        builder.check(plain, options.detail)
+        if guide and not builder.capabilities.guided:
             raise InputError(f"{builder.model_name} has a tokenizer that guides cannot follow. Ask in free text.")
-        return self._in_flight(guide._answer(generation, messages), interrupted)
+        events = generation.answer(plain, guide)  # even if it is not used, for its refusals
+        if options.read_text and _has_pages(messages):
+            events = self._grounder.answer(generation, messages, guide)
+        return self._in_flight(events, interrupted)
 
     def prepare(
         self,
@@ -68,16 +73,22 @@ class Context:
         detail: Detail = "auto",
         *,
         thinking: bool = False,
+        read_text: bool = True,
         cancel: threading.Event | None = None,
     ) -> Iterator[Progress]:
         """Prefill ahead of time all that comes before the last message's final text: the history, and its pictures."""
-        fitted = self._session.fit(messages, detail, thinking=thinking)
+        messages = messages if read_text else [each.with_whole_documents() for each in messages]
+        self._session.fit([each.without_documents() for each in messages], detail, thinking=thinking)
+        parts = messages[-1].parts
+        messages = [*messages[:-1], Message("user", *(parts[:-1] if parts and isinstance(parts[-1], str) else parts))]
         interrupted = threading.Event()
-        return self._in_flight(self._prepare(fitted, _either(interrupted, cancel)), interrupted)
+        options = Options(detail=detail, thinking=thinking, read_text=read_text)
+        generation = Generation(self._session, options, _either(interrupted, cancel))
+        return self._in_flight(self._prepare(generation, messages), interrupted)
 
     def load(self, messages: Sequence[Message], detail: Detail = "auto") -> None:
-        """Set the prompt. Prefill is lazy: it runs when logits are needed."""
-        prompt = self._session.prompt(self._session.fit(messages, detail))
+        """Set the prompt to just these messages, with no print added. Prefill is lazy."""
+        prompt = self._session.prompt(self._session.fit([each.with_whole_documents() for each in messages], detail))
         self._interrupted.set()
         with self._lock:
             self._sequence.set_prompt(prompt)
@@ -114,7 +125,7 @@ class Context:
         with self._lock:
             if self.length:
                 self._sequence.logits()
-            return Context(self._session.fork())
+            return Context(self._session.fork(), self._grounder)
 
     def rewind(self, length: int) -> None:
         """Trim to an earlier `length`. An answer being written on this context ends as cancelled."""
@@ -126,9 +137,14 @@ class Context:
             self._interrupted.set()
             self._sequence.truncate(length)
 
-    def _prepare(self, fitted: FittedConversation, cancelled: Callable[[], bool]) -> Iterator[Progress]:
+    def _prepare(self, generation: Generation, messages: Sequence[Message]) -> Iterator[Progress]:
+        options = generation.options
+        cancelled = generation.cancelled
+        if options.read_text and _has_pages(messages):
+            messages = yield from self._grounder.with_print(generation, messages)
         if cancelled():
             return
+        fitted = self._session.fit(messages, options.detail, thinking=options.thinking)
         try:
             self._sequence.set_prompt(self._session.prompt(fitted, prefix_only=True))
             yield from self._sequence.prefill(logits=False, cancelled=cancelled)
@@ -168,6 +184,10 @@ class Context:
             raise InputError("This context is empty. Load a conversation first.")
         if self.length + count > (limit := self._prompt_builder.context_length):
             raise InputError(f"{self.length:,} positions and {count:,} more do not fit in a context of {limit:,}.")
+
+
+def _has_pages(messages: Sequence[Message]) -> bool:
+    return any(isinstance(part, Picture | Document) for message in messages for part in message.parts)
 
 
 def _either(interrupted: threading.Event, cancel: threading.Event | None) -> Callable[[], bool]:

@@ -8,6 +8,7 @@ import numpy as np
 from beholder_engine.generation.detokenizer import StreamingDetokenizer
 from beholder_engine.generation.guide import Constraint
 from beholder_engine.generation.logits_processors import make_logits_processors
+from beholder_engine.generation.repetition import is_looping
 from beholder_engine.generation.sampling import Sampler, log_softmax
 from beholder_engine.generation.sequence import TokenSequence
 from beholder_engine.prompt.tokenizer import Tokenizer
@@ -15,22 +16,33 @@ from beholder_engine.types.events import FinishReason, Piece, TokenScore
 from beholder_engine.types.options import Options
 from beholder_engine.types.protocols import Floats
 
+_LOOP_CHECK_INTERVAL = 4  # tokens
+
 
 class DecodeLoop:
     """Generates one answer. Its attributes tell what has happened so far."""
 
     def __init__(
-        self, tokenizer: Tokenizer, options: Options, suppressed: Collection[int], constraint: Constraint | None
+        self,
+        tokenizer: Tokenizer,
+        options: Options,
+        suppressed: Collection[int],
+        constraint: Constraint | None,
+        *,
+        allowed_repeats: int = 0,
     ) -> None:
         self._options = options
         self._constraint = constraint
+        self._allowed_repeats = allowed_repeats
         self._processors = make_logits_processors(options, suppressed, tokenizer.size)
         self._sample = Sampler(options)
         self._end_token = tokenizer.end_token
         # Under a grammar, only the grammar says where the answer ends and which blanks belong to it.
         self._stop_tokens = tokenizer.stop_tokens | set(() if constraint else options.stop_tokens)
         self.detokenizer = StreamingDetokenizer(
-            tokenizer, () if constraint else options.stop, exact_after=constraint.leading_space if constraint else None
+            tokenizer,
+            () if constraint else options.stop,
+            exact_after=constraint.leading_space if constraint else "" if options.answer_prefix else None,
         )
         self.tokens: list[int] = []
         self._scores: list[TokenScore] = []
@@ -55,6 +67,8 @@ class DecodeLoop:
                 self.finish_reason = "stop"
             elif len(self.tokens) >= budget:
                 self.finish_reason = "length" if budget == self._options.max_tokens else "context_full"
+            elif self._is_looping():
+                self.finish_reason = "repetition"
             else:
                 continue
             break
@@ -64,6 +78,11 @@ class DecodeLoop:
     @property
     def tokens_per_s(self) -> float:
         return max(0, len(self.tokens) - 1) / max(self._last_token_at - self.first_token_at, 1e-3)
+
+    def _is_looping(self) -> bool:
+        if self._constraint or not self._options.stop_on_repetition or len(self.tokens) % _LOOP_CHECK_INTERVAL:
+            return False
+        return is_looping(self.detokenizer.text, allowed_repeats=self._allowed_repeats)
 
     def _next_tokens(self, sequence: TokenSequence, budget: int) -> list[int]:
         """One sampled token, or several that a grammar forces, or none where the answer ends."""

@@ -1,16 +1,19 @@
 """One running request: prefill, the reasoning phase, the decode loop, and what they cost."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from beholder_engine.cache.prefix import common_prefix_length
+from beholder_engine.errors import InputError
 from beholder_engine.generation.decode import DecodeLoop
-from beholder_engine.generation.guide import Constraint, Events
+from beholder_engine.generation.guide import Constraint, Events, Guide
 from beholder_engine.generation.reasoning import ReasoningPhase
+from beholder_engine.generation.repetition import repeats_asked_for
 from beholder_engine.generation.session import Session
 from beholder_engine.prompt.builder import FittedConversation, Prompt
-from beholder_engine.types.events import Answer, FinishReason, Progress
+from beholder_engine.types.events import Answer, Event, FinishReason, Progress
 from beholder_engine.types.messages import Message
 from beholder_engine.types.options import Options
 from beholder_engine.types.protocols import Floats
@@ -23,36 +26,56 @@ class Generation:
         self._session = session
         self._sequence = session.sequence
         self._template = session.prompt_builder.template
-        self._options = options
-        self._cancelled = cancelled
+        self.options = options
+        self.cancelled = cancelled
         self._started = time.perf_counter()
+        self.conversation = session.conversation
         self.tokenizer = session.tokenizer
         self.needs_leading_space = self._template.needs_leading_space
         self._prompt_tokens = self._reused_tokens = self._tiles_encoded = self._dropped_turns = 0
         self._reasoning: ReasoningPhase | None = None
 
+    def answer(self, messages: Sequence[Message], guide: Guide | None) -> Iterator[Event]:
+        return guide._answer(self, messages) if guide else self.generate(messages, None)
+
+    def answer_with(self, text: str, reason: FinishReason) -> Answer:
+        """An answer that was not generated, with the cost of the request so far."""
+        return replace(self._answer(reason, None), text=text)
+
     def generate(self, messages: Sequence[Message], constraint: Constraint | None) -> Events:
-        fitted = self._session.fit(messages, self._options.detail, thinking=self._options.thinking)
-        loop = DecodeLoop(self.tokenizer, self._options, self._template.suppress_tokens, constraint)
+        if self.options.answer_prefix and (constraint or self.options.thinking):
+            raise InputError("An answer can be continued only in free text, and without thinking.")
+        fitted = self._session.fit(messages, self.options.detail, thinking=self.options.thinking)
+        loop = DecodeLoop(
+            self.tokenizer,
+            self.options,
+            self._template.suppress_tokens,
+            constraint,
+            allowed_repeats=repeats_asked_for(messages[-1].text),
+        )
         return self._generate(fitted, loop)
 
     def next_token_logits(
         self, conversations: Sequence[Sequence[Message]], answer_prefix: list[int], found: list[Floats]
     ) -> Iterator[Progress | Answer]:
-        fitted = [self._session.fit(each, self._options.detail) for each in conversations]
+        fitted = [self._session.fit(each, self.options.detail) for each in conversations]
         return self._next_token_logits(fitted, answer_prefix, found)
 
     def _generate(self, fitted: FittedConversation, loop: DecodeLoop) -> Events:
+        prefix = self._session.ids_of_answer(self.options.answer_prefix) if self.options.answer_prefix else []
         try:
-            yield from self._prefill(prompt := self._session.prompt(fitted))
-            room = self._session.prompt_builder.context_length - len(prompt.keys)
-            if self._options.thinking and (tags := self._template.think_tags):
-                self._reasoning = ReasoningPhase(self.tokenizer, self._options, self._template.suppress_tokens, tags)
-                yield from self._reasoning.run(self._sequence, room, self._cancelled)
+            prompt = self._session.prompt(fitted)
+            room = self._session.prompt_builder.context_length - len(prompt.keys) - len(prefix)
+            if room < 1:
+                raise InputError("The context is full, so this answer cannot be continued.")
+            yield from self._prefill(replace(prompt, keys=prompt.keys + prefix))
+            if self.options.thinking and (tags := self._template.think_tags):
+                self._reasoning = ReasoningPhase(self.tokenizer, self.options, self._template.suppress_tokens, tags)
+                yield from self._reasoning.run(self._sequence, room, self.cancelled)
                 room -= self._reasoning.n_tokens
-            yield from loop.run(self._sequence, room, self._cancelled)
+            yield from loop.run(self._sequence, room, self.cancelled)
         finally:
-            self._session.record_generated(loop.detokenizer.text, loop.tokens)
+            self._session.record_generated(self.options.answer_prefix + loop.detokenizer.text, prefix + loop.tokens)
             self._sequence.save()
         yield self._answer(loop.finish_reason, loop)
 
@@ -67,7 +90,7 @@ class Generation:
                 yield from self._prefill(
                     replace(prompt, keys=prompt.keys + answer_prefix, snapshot_positions=positions)
                 )
-                if self._cancelled():
+                if self.cancelled():
                     break
                 found.append(self._sequence.logits())
             answer = self._answer("stop" if len(found) == len(prompts) else "cancelled", None)
@@ -76,7 +99,7 @@ class Generation:
         yield answer
 
     def _prefill(self, prompt: Prompt) -> Iterator[Progress]:
-        if self._cancelled():
+        if self.cancelled():
             return
         sequence = self._sequence
         sequence.set_prompt(prompt)
@@ -85,7 +108,7 @@ class Generation:
         self._reused_tokens += sequence.state.length
         self._dropped_turns = prompt.dropped_turns
         before = sequence.tiles_encoded
-        yield from sequence.prefill(logits=True, cancelled=self._cancelled)
+        yield from sequence.prefill(logits=True, cancelled=self.cancelled)
         self._tiles_encoded += sequence.tiles_encoded - before
 
     def _answer(self, reason: FinishReason, loop: DecodeLoop | None) -> Answer:
@@ -104,3 +127,12 @@ class Generation:
             thought=reasoning.loop.detokenizer.text if reasoning else "",
             thought_tokens=reasoning.n_tokens if reasoning else 0,
         )
+
+
+class Grounder(Protocol):
+    """Brings the print on a conversation's pictures and documents into its prompt, and checks the answer by it."""
+
+    def answer(self, host: Generation, messages: Sequence[Message], guide: Guide | None) -> Iterator[Event]: ...
+
+    def with_print(self, host: Generation, messages: Sequence[Message]) -> Generator[Progress, None, list[Message]]:
+        """The conversation as the model will be given it, up to a last question that is not yet known."""

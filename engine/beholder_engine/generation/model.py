@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from beholder_engine.cache.memory import LRUCache
 from beholder_engine.errors import InputError
 from beholder_engine.generation.context import Context
+from beholder_engine.generation.generation import Grounder
 from beholder_engine.generation.sequence import ModelRunner
 from beholder_engine.generation.session import Session
 from beholder_engine.media.detail import Detail, check_detail
@@ -43,6 +44,7 @@ class Model:
         tokenizer: Tokenizer,
         prompt_builder: PromptBuilder,
         runner: ModelRunner,
+        grounder: Grounder,
         warm_bytes: int,
     ) -> None:
         self.id = model_id
@@ -53,6 +55,7 @@ class Model:
         self._tokenizer = tokenizer
         self._prompt_builder = prompt_builder
         self._runner = runner
+        self._grounder = grounder
         self._warm = LRUCache[Context](warm_bytes, lambda context: context.nbytes)
         self._latest: str | None = None
         self._lock = threading.Lock()
@@ -110,5 +113,6 @@ class Model:
                 prompt_builder=self._prompt_builder,
                 runner=self._runner,
                 conversation=conversation,
-            )
+            ),
+            self._grounder,
         )

@@ -32,6 +32,11 @@ class Session:
     def prompt(self, fitted: FittedConversation, *, prefix_only: bool = False) -> Prompt:
         return self.prompt_builder.build(fitted, self.conversation, prefix_only=prefix_only)
 
+    def ids_of_answer(self, text: str) -> list[int]:
+        """As it was generated, if it was."""
+        space = " " if self.prompt_builder.template.needs_leading_space else ""
+        return self._generated_ids.get(text) or self.tokenizer.encode(space + text)
+
     def record_generated(self, text: str, tokens: list[int]) -> None:
         """An answer's text may tokenise otherwise than it was generated. Later prompts use the generated ids."""
         if not text or text in self._generated_ids:

@@ -14,6 +14,7 @@ from beholder_engine.cache.vision import VisionFeatureCache
 from beholder_engine.families import describe
 from beholder_engine.generation.model import BackendStatus, Model
 from beholder_engine.generation.sequence import ModelRunner
+from beholder_engine.grounding.grounder import PrintGrounder
 from beholder_engine.library.builds import Build
 from beholder_engine.library.load_options import LoadOptions
 from beholder_engine.nn.checkpoint import Checkpoint
@@ -74,6 +75,7 @@ def load_model(
         tokenizer=tokenizer,
         prompt_builder=prompt_builder,
         runner=runner,
+        grounder=PrintGrounder(disk, tokenizer, prompt_builder),
         warm_bytes=options.warm_bytes,
     )
 

@@ -9,7 +9,7 @@ from beholder_engine.types.events import Answer
 from beholder_engine.types.messages import Message
 from beholder_engine.types.options import Options
 
-_BRIEF = Options(detail="low", max_tokens=32)
+_BRIEF = Options(detail="low", max_tokens=32, read_text=False)
 
 
 def smoke_test(model: Model) -> str:

@@ -15,6 +15,7 @@ from beholder_engine.media.limits import MAX_DOCUMENT_PAGES, MAX_PAGES, MAX_TEXT
 Source = str | os.PathLike[str] | bytes
 
 _HEAD_BYTES = 8192
+_MAX_PAGES_AS_PICTURES = 2
 _TEXT_ENDINGS = (".txt", ".text", ".md", ".markdown", ".csv", ".tsv", ".log")
 _SIGNATURES = {
     "raster": rb"\xff\xd8\xff|\x89PNG|GIF8|BM.{4}\0{4}|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP"
@@ -47,7 +48,7 @@ def read_document(source: Source, *, name: str | None = None, pages: Sequence[in
     name = _name_of(source, name)
     data = source if isinstance(source, bytes) else _read_bytes(Path(source), name)
     digest = hashlib.sha256(data).hexdigest()
-    if is_text_file(name):
+    if _is_text_file(name):
         return Document(name=name, digest=digest, pages=(1,), text=_decoded(data, name))
     file, _ = open_file(data, name)
 
@@ -61,14 +62,19 @@ def read_document(source: Source, *, name: str | None = None, pages: Sequence[in
     )
 
 
-def is_text_file(name: str) -> bool:
+def read_file(source: Source, *, name: str | None = None, pages: Sequence[int] | None = None) -> list[Media | Document]:
+    """What to put in a message for any file: pictures for a page or two, and a `Document` for more, or for text."""
+    name = _name_of(source, name)
+    if not _is_text_file(name):
+        file, _ = open_file(source, name)
+        if len(chosen := _chosen_pages(file, name, pages, MAX_DOCUMENT_PAGES)) <= _MAX_PAGES_AS_PICTURES:
+            return [_page(file, name, page) for page in chosen]
+    return [read_document(source, name=name, pages=pages)]
+
+
+def _is_text_file(name: str) -> bool:
     """Text has no signature, so here alone the name decides."""
     return name.lower().endswith(_TEXT_ENDINGS)
-
-
-def page_count(source: Source, *, name: str | None = None) -> int:
-    """A picture, a clip or a text file has one."""
-    return 1 if is_text_file(_name_of(source, name)) else open_file(source, name)[0].pages
 
 
 def open_file(source: Source, name: str | None = None) -> tuple[MediaFile, str]:
@@ -156,5 +162,6 @@ def _kind(content: Path | bytes, name: str) -> str:
         if re.match(signature, content[:_HEAD_BYTES], re.DOTALL):
             return kind
     raise InputError(
-        f"{name} is not a picture. Beholder reads JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF, BMP, SVG, PDF and video."
+        f"{name} is not a picture. Beholder reads JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF, BMP, SVG, PDF and video, "
+        "and text in .txt, .md and .csv files."
     )

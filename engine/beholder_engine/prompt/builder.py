@@ -106,7 +106,7 @@ class PromptBuilder:
         return len(self.template.tokens(messages, options)) + sum(tile_tokens) - len(tile_tokens)
 
     def build(self, fitted: FittedConversation, owner: str | None, *, prefix_only: bool = False) -> Prompt:
-        """Decodes and hashes any new picture. `prefix_only` stops where the last message's final text would begin."""
+        """Decodes and hashes any new picture. `prefix_only` stops at the end of the last message's parts."""
         messages = fitted.messages
         options = fitted.options
         tokens = self._prefix(messages, options) if prefix_only else self.template.tokens(messages, options)
@@ -135,7 +135,6 @@ class PromptBuilder:
 
     def _prefix(self, messages: Sequence[Message], options: PromptOptions) -> list[int]:
         """The tokens that are the same whatever the last message goes on to say."""
-        parts = messages[-1].parts
-        fixed = parts[:-1] if parts and isinstance(parts[-1], str) else parts
+        fixed = messages[-1].parts
         one, other = (self.template.tokens([*messages[:-1], Message("user", *fixed, word)], options) for word in "ab")
         return one[: common_prefix_length(one, other)]

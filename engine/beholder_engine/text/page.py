@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import groupby
@@ -50,6 +51,16 @@ class PageText:
         """How much of the print, by area, was not read."""
         unread = sum(map(area, self.unreadable))
         return unread / (unread + sum(area(line.box) for line in self.lines)) if unread else 0.0
+
+    @property
+    def is_partly_unreadable(self) -> bool:
+        """Whether enough was lost that a person should be told."""
+        return self.unreadable_share > 0.2 and len(self.unreadable) >= 3
+
+    @property
+    def transcript(self) -> str:
+        """The text, and then what its codes hold."""
+        return "\n\n".join(filter(None, [self.text, *(code.text for code in self.barcodes)]))
 
     def rows(self) -> list[tuple[Line, ...]]:
         """The rows in reading order, each from left to right with the page upright. None spans columns of prose."""
@@ -101,6 +112,12 @@ class PageText:
             barcodes=tuple(replace(code, box=moved(code.box)) for code in self.barcodes if holds_centre(box, code.box)),
             unreadable=tuple(moved(each) for each in self.unreadable if overlap(box, each)),
         )
+
+    def keeping(self, words: Collection[Word]) -> PageText:
+        """The page with only these of its words."""
+        kept = set(words)
+        lines = (line.keeping(own) for line in self.lines if (own := [word for word in line.words if word in kept]))
+        return replace(self, lines=tuple(lines))
 
     def to_bytes(self) -> bytes:
         return _HEADER + zlib.compress(json.dumps(self, default=_field_values, separators=(",", ":")).encode())

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-FinishReason = Literal["stop", "stop_string", "length", "context_full", "cancelled"]
+from beholder_engine.media.items import Box
+
+FinishReason = Literal["stop", "stop_string", "length", "context_full", "repetition", "cancelled"]
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Work before the first token: "looking" counts tiles encoded, and "reading" tokens prefilled."""
+    """Work before the first token: "text" counts lines or pages read, "looking" tiles, and "reading" prompt tokens."""
 
-    stage: Literal["looking", "reading"]
+    stage: Literal["text", "looking", "reading"]
     done: int
     total: int
 
@@ -41,6 +43,18 @@ class Thought:
     """A reasoning delta, with `Options.thinking`."""
 
     text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The place on a page that an answer, or a value in it, comes from."""
+
+    file: str
+    page: int  # from 1
+    box: Box | None  # in the pixels of the uncropped picture or page; None in a plain text file
+    text: str  # as printed
+    digest: str  # of the picture or document in the message
+    answer_span: tuple[int, int] | None = None  # where it stands in the answer's text, if it does
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +95,10 @@ class Answer:
     result: Structured | Decision | None = None  # with a guide
     thought: str = ""  # with `Options.thinking`
     thought_tokens: int = 0  # besides `completion_tokens`
+    sources: tuple[Source, ...] = ()  # best first
+    not_found: tuple[str, ...] = ()  # its numbers and codes that are printed on no page
+    notes: tuple[str, ...] = ()  # for the reader: what could not be read, or was not shown to the model
+    verbatim: bool = False  # it is the pages' own text, and no Markdown
 
 
 Event = Progress | Thought | Piece | Answer

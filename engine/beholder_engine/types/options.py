@@ -36,6 +36,9 @@ class Options:
     stop: tuple[str, ...] = ()
     logprobs: int | None = None  # report each token's log-probability, and so many of the likeliest beside it
     stop_tokens: tuple[int, ...] = ()  # besides the model's own
+    read_text: bool = True  # read the print on pictures, search documents, and hold the answer to them
+    stop_on_repetition: bool = True
+    answer_prefix: str = ""  # the start of the answer, already written; only what follows it is returned
     thinking: bool = False
     max_thought_tokens: int = 2048  # besides `max_tokens`: a thought that reaches this is closed, and the answer begins
 

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from PySide6.QtCore import QBuffer, QMimeData, QObject, Qt, QTimer
+from PySide6.QtCore import QBuffer, QMimeData, QObject, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from beholder.ui.chat.page_chooser import PageChooser
+from beholder.ui.chat.capture import CaptureOverlay
 from beholder.ui.controllers.attachments import AttachmentImporter
 from beholder_engine import InputError
 
-PICKABLE = "jpg jpeg png webp heic heif avif gif tif tiff bmp svg pdf mp4 mov m4v webm mkv avi"
+PICKABLE = "jpg jpeg png webp heic heif avif gif tif tiff bmp svg pdf txt md csv mp4 mov m4v webm mkv avi"
 _HIDING_MS = 400  # for the window to fade before the screen is captured
 
 
@@ -29,7 +29,6 @@ class AttachmentSources(QObject):
         super().__init__(page)
         self._page = page
         self._importer = importer
-        importer.pages_wanted.connect(self._ask_for_pages)
 
     def add_data(self, data: QMimeData) -> None:
         if paths := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
@@ -48,25 +47,25 @@ class AttachmentSources(QObject):
     def capture(self) -> None:
         def grab() -> None:
             image = screen.grabWindow(0).toImage()
-            window.show()
-            window.activateWindow()
             if image.isNull():
+                come_back()
                 refusal = InputError("This system does not let Beholder capture the screen. Paste a screenshot.")
                 self._importer.refused.emit(refusal)
-            else:
-                self._importer.add(partial(_as_png, image), "Screenshot")
+                return
+            overlay = CaptureOverlay(window, screen, image)
+            overlay.accepted.connect(lambda: self._importer.add(partial(_as_png, overlay.chosen), "Screenshot"))
+            overlay.finished.connect(come_back)
+            overlay.showFullScreen()
+            overlay.activateWindow()
+
+        def come_back() -> None:
+            window.show()
+            window.activateWindow()
 
         window = self._page.window()
         screen = window.screen()
         window.hide()
         QTimer.singleShot(_HIDING_MS, self, grab)
-
-    def _ask_for_pages(self, name: str, count: int) -> None:
-        chooser = PageChooser(self._page.window(), name, count)
-        chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        chooser.accepted.connect(lambda: self._importer.choose_pages(chooser.pages))
-        chooser.rejected.connect(self._importer.skip)
-        chooser.open()
 
 
 def _as_png(image: QImage) -> bytes:

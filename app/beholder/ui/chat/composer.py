@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QFrame, QPlainTextEdit
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidget
 
 from beholder.ui.chat.attachment_sources import AttachmentSources, holds_pictures
 from beholder.ui.chat.thumbnails import AttachmentStrip
@@ -66,6 +66,7 @@ class Composer(QFrame):
         models: ModelController,
         preferences: Preferences,
         strip: AttachmentStrip,
+        actions: QWidget,
         guides: GuideBar,
     ) -> None:
         super().__init__()
@@ -86,10 +87,8 @@ class Composer(QFrame):
         self.think.setChecked(preferences.current.thinking)
         self.think.toggled.connect(lambda on: preferences.change(thinking=on))
         set_tooltip(self.think, "Let the model reason before it answers. This is slower, and better on hard questions.")
-        self.view = ElidedLabel("small")
-        set_tooltip(
-            self.view, "What the model sees. For small print, raise the detail, or click the picture and drag a region."
-        )
+        self.problem = ElidedLabel("small")
+        set_tooltip(self.problem, "Take a picture out, or lower the detail.")
         self.send = IconButton(
             "send", "Send", lambda: chat.generation.stop() if chat.generation.reply else self._submit(), "primary"
         )
@@ -101,8 +100,10 @@ class Composer(QFrame):
                 Button("Cancel", chat.cancel_edit, "chip"),
             )
         )
-        tools = row(self.attach, self.capture, self.detail, self.think, self.view, self.send, spacing=4)
-        self.setLayout(column(self._editing, strip, self.edit, guides, tools, spacing=4, margins=(12, 10, 10, 8)))
+        tools = row(self.attach, self.capture, self.detail, self.think, self.problem, self.send, spacing=4)
+        self.setLayout(
+            column(self._editing, strip, actions, self.edit, guides, tools, spacing=4, margins=(12, 10, 10, 8))
+        )
 
         self.edit.textChanged.connect(lambda: chat.change_draft(text=self.edit.toPlainText()))
         self.edit.submitted.connect(self._submit)
@@ -110,7 +111,7 @@ class Composer(QFrame):
         guides.source.returnPressed.connect(self._submit)
         guides.changed.connect(lambda: chat.change_draft(guide=guides.spec))
         strip.rearranged.connect(lambda attachments: chat.change_draft(attachments=attachments))
-        chat.generation.view_changed.connect(self.view.setText)
+        chat.generation.draft_problem.connect(self.problem.setText)
         importer.refused.connect(self._hold_back)
         for signal in (chat.draft_changed, chat.changed, importer.changed, models.changed):
             signal.connect(self._refresh)
@@ -138,9 +139,8 @@ class Composer(QFrame):
         self._editing.setVisible(draft.editing is not None)
         self.strip.show_attachments(draft.attachments, self._importer.waiting)
         blind = self._models.unavailable_reason("pictures")
-        for control in (self.attach, self.capture, self.detail):
-            control.setEnabled(not blind)
-            set_tooltip(control, blind or control.accessibleName())
+        self.detail.setEnabled(not blind)
+        set_tooltip(self.detail, blind or "How closely the model looks. More shows it smaller things, and is slower.")
         self.think.setVisible(not self._models.unavailable_reason("thinking"))
         hint = (
             "Ask about this"

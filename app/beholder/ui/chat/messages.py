@@ -1,28 +1,36 @@
 """One question, or one answer, in the transcript."""
 
+import html
 import json
+from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCursor, QGuiApplication
+from PySide6.QtWidgets import QGridLayout, QToolTip, QWidget
 
 from beholder.formatting.tables import value_as_csv
-from beholder.formatting.text import describe_dropped
+from beholder.formatting.text import describe_dropped, describe_not_found
 from beholder.history.records import StoredMessage
+from beholder.ui.chat.provenance import SOURCE_SCHEME, citations_of, marks_of
 from beholder.ui.chat.thought import ThoughtView
 from beholder.ui.chat.thumbnails import ThumbnailLoader
 from beholder.ui.controllers.chat import ChatController
 from beholder.ui.guides.bar import KINDS
 from beholder.ui.guides.results import ProbabilityBars, decision_html, structured_html
-from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, frame, label, row
+from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, clear, column, frame, label, row, set_tooltip
 from beholder.ui.widgets.rich_text import RichTextView
 from beholder.ui.widgets.theme import is_dark
 
 _REPAINT_MS = 60
 _RESTYLED_WHILE_STREAMING = 4000  # characters; past this, text is appended plain and styled once at the end
 _BUBBLE_WIDTH = 560
-_ENDINGS = {"cancelled": "Stopped", "length": "Cut short", "context_full": "Cut short: the context is full"}
+_ENDINGS = {
+    "cancelled": "Stopped",
+    "length": "Cut short",
+    "context_full": "Cut short: the context is full",
+    "repetition": "Ended: it began to repeat itself",
+}
 
 
 class MessageView(QWidget):
@@ -54,7 +62,8 @@ class QuestionView(MessageView):
         for index, each in enumerate(entry.attachments):
             size = QSize(*each.size).scaled(280, 220, Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(48, 48))
             pictures.addWidget(
-                previews.thumbnail(each, size if len(entry.attachments) == 1 else QSize(108, 108)), *divmod(index, 4)
+                previews.thumbnail(each, size if len(entry.attachments) == 1 and not each.is_text else QSize(108, 108)),
+                *divmod(index, 4),
             )
         self.text = RichTextView("Your message")
         self.text.setPlainText(entry.text)
@@ -77,6 +86,8 @@ class QuestionView(MessageView):
 class AnswerView(MessageView):
     """A model's message, as it streams and once it has ended."""
 
+    source_clicked = Signal(object, object)  # the message, and one of its sources
+
     def __init__(self, entry: StoredMessage, chat: ChatController) -> None:
         super().__init__(entry, chat)
         self.text = RichTextView("Answer")
@@ -85,12 +96,29 @@ class AnswerView(MessageView):
         self._status = label(role="muted")
         self.thought = ThoughtView()
         self._again = IconButton("again", "Regenerate", lambda: chat.regenerate(entry))
+        self.doubts = label(role="doubt", wrap=True)
+        self.doubts.hide()
+        self.citations = row(spacing=6)
+        self.more = Button("Continue", lambda: chat.continue_answer(entry), "action")
+        self.text.link_clicked.connect(self._on_link)
         self._extras = column()
         self._copies = row(spacing=0)
-        self._footer = frame(row(self._versions, self._copy, self._again, self._copies, self.facts, spacing=2))
+        self._footer = frame(
+            row(self._versions, self._copy, self._again, self._copies, self.more, self.facts, spacing=2)
+        )
         self.facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(
-            column(self.thought, self._status, self.text, self._extras, self.warning, self._footer, spacing=2)
+            column(
+                self.thought,
+                self._status,
+                self.text,
+                self._extras,
+                self.doubts,
+                self.warning,
+                row(self.citations, None),
+                self._footer,
+                spacing=2,
+            )
         )
         self._painted = 0
         self._finished = False
@@ -104,8 +132,11 @@ class AnswerView(MessageView):
     def refresh(self) -> None:
         super().refresh()
         self._again.setEnabled(not self._chat.busy)
+        can_go_on = self.entry.facts.get("finish_reason") == "length" and self.entry.guide.kind == "free"
+        self.more.setVisible(can_go_on and self.entry.id == self._chat.conversation.leaf and not self._chat.busy)
         reply = self._chat.generation.reply
         if reply and reply.entry is self.entry:
+            self._finished = False
             self._footer.hide()
             self.warning.hide()
             self._paint_stream()
@@ -145,17 +176,44 @@ class AnswerView(MessageView):
             )
             self._copies.addWidget(Button("Copy CSV", lambda: _copy(value_as_csv(value)), "chip"))
         else:
-            self.text.show_html(lambda: self._html(text))
+            self.text.show_html(lambda: self._html(text), marks_of(self.entry))
+        self._show_provenance()
         self.text.setVisible(bool(text))
         self.warning.setText(_warning(facts))
         self.warning.setVisible(bool(self.warning.text()))
         self.facts.setText(_facts(facts))
         self._footer.show()
 
+    def _show_provenance(self) -> None:
+        facts = self.entry.facts
+        doubts = [describe_not_found(facts["not_found"])] if facts.get("not_found") else []
+        self.doubts.setText("\n".join([*doubts, *facts.get("notes", ())]))
+        self.doubts.setVisible(bool(self.doubts.text()))
+        clear(self.citations)
+        for place, source in citations_of(self.entry).items():
+            button = Button(_shortened(place), partial(self.source_clicked.emit, self.entry, source), "action")
+            set_tooltip(button, f"Show where this came from: {source['text'][:200]}")
+            self.citations.addWidget(button)
+
+    def _on_link(self, scheme: str, number: str) -> None:
+        from beholder.formatting.markup import code_blocks
+
+        if scheme == SOURCE_SCHEME:
+            self.source_clicked.emit(self.entry, self.entry.facts["sources"][int(number)])
+        else:
+            _copy(code_blocks(self.entry.text)[int(number)])
+            QToolTip.showText(QCursor.pos(), "Copied", self)
+
     def _html(self, text: str) -> str:
         from beholder.formatting.markup import plain_html, to_html  # kept out of the launch
 
-        return to_html(text, dark=is_dark()) if self.entry.guide.kind == "free" else plain_html(text)
+        if self.entry.facts.get("verbatim"):
+            return f"<pre>{html.escape(text)}</pre>"
+        return to_html(text, dark=is_dark(), copy_links=True) if self.entry.guide.kind == "free" else plain_html(text)
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= 34 else f"{name[:16]}…{name[-16:]}"
 
 
 def _copy(text: str) -> None:

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QStackedWidget, QWidget
 
-from beholder.history.records import Attachment
+from beholder.history.records import Attachment, StoredMessage
 from beholder.ui.chat.attachment_sources import AttachmentSources
 from beholder.ui.chat.composer import Composer
+from beholder.ui.chat.quick_actions import QuickActions
 from beholder.ui.chat.thumbnails import AttachmentStrip, ThumbnailLoader
 from beholder.ui.chat.transcript import TranscriptView
-from beholder.ui.chat.viewer import Viewer
+from beholder.ui.chat.viewer import TextFileViewer, Viewer
 from beholder.ui.chat.welcome import Welcome
 from beholder.ui.controllers.attachments import AttachmentImporter
 from beholder.ui.controllers.chat import ChatController
@@ -19,9 +21,10 @@ from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.controllers.text import TextController
 from beholder.ui.guides.bar import GuideBar
 from beholder.ui.widgets.controls import centred, column
-from beholder_engine import write_atomically
+from beholder_engine import Document, write_atomically
 
 
 class ChatPage(QWidget):
@@ -36,11 +39,14 @@ class ChatPage(QWidget):
         preferences: Preferences,
         tasks: TaskManager,
         manage: Callable[[], object],
+        tell: Callable[[str], object],
     ) -> None:
         super().__init__()
         self._chat = chat
         self._attachments = history.attachments
         self._tasks = tasks
+        self.text = TextController(chat, history, preferences, tasks.text)
+        self.quick_actions = QuickActions(chat, self.text, models, tell)
         previews = ThumbnailLoader(history.attachments, tasks.previews, self.view)
         self.importer = AttachmentImporter(chat, history.attachments, tasks.files)
         self.sources = AttachmentSources(self, self.importer)
@@ -53,8 +59,10 @@ class ChatPage(QWidget):
             models=models,
             preferences=preferences,
             strip=AttachmentStrip(previews),
+            actions=self.quick_actions,
             guides=GuideBar(models, tasks.disk),
         )
+        self.transcript.source_clicked.connect(self.show_source)
         stack = QStackedWidget()
         stack.addWidget(self.welcome)
         stack.addWidget(self.transcript)
@@ -63,17 +71,32 @@ class ChatPage(QWidget):
         self.setLayout(layout)
         chat.changed.connect(lambda: stack.setCurrentIndex(bool(chat.conversation.entries)))
 
-    def view(self, attachment: Attachment) -> None:
+    def show_source(self, answer: StoredMessage, source: dict[str, Any]) -> None:
+        attached = (each for message in self._chat.conversation.path(answer.id) for each in message.attachments)
+        if attachment := next((each for each in attached if each.key == source["digest"]), None):
+            self.view(attachment, source)
+
+    def view(self, attachment: Attachment, source: dict[str, Any] | None = None) -> None:
         def chosen(region: Attachment) -> None:
             """A region of a picture that is not yet sent takes its place."""
             attached = self._chat.draft.attachments
             swapped = tuple(region if each == attachment else each for each in attached)
-            self._chat.change_draft(attachments=swapped if attachment in attached else (*attached, region))
+            self._chat.change_draft(
+                attachments=swapped if attachment in attached and not attachment.pages else (*attached, region)
+            )
             self.composer.edit.setFocus()
 
-        viewer = Viewer(self.window(), attachment, self._attachments, self._tasks.previews)
+        def show_text(document: Document) -> None:
+            TextFileViewer(self.window(), document.name, document.text or "", source["text"] if source else "").open()
+
+        if attachment.is_text:
+            self._tasks.files.run(lambda: cast(Document, self._attachments.part(attachment)), show_text)
+            return
+        viewer = Viewer(
+            self.window(), attachment, attachments=self._attachments, text=self.text, queue=self._tasks.previews
+        )
         viewer.region_chosen.connect(chosen)
-        viewer.open()
+        viewer.show_place(*((source["page"], source["box"]) if source else ()))
 
     def edit_system_prompt(self) -> None:
         question = "Instructions that the model reads before this conversation:"

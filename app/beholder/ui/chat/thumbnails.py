@@ -49,7 +49,9 @@ class Thumbnail(QAbstractButton):
         self._pressed_at: int | None = None
         self.setFixedSize(size)
         self.setAccessibleName(attachment.name)
-        set_tooltip(self, "{}, {}×{}".format(attachment.name, *attachment.size))
+        set_tooltip(
+            self, attachment.name if attachment.pages else "{}, {}×{}".format(attachment.name, *attachment.size)
+        )
 
     def set_image(self, image: QImage) -> None:
         fill = Qt.AspectRatioMode.KeepAspectRatioByExpanding
@@ -64,6 +66,9 @@ class Thumbnail(QAbstractButton):
         with QPainter(self) as painter:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.setClipPath(outline)
+            font = painter.font()
+            font.setPixelSize(12)
+            painter.setFont(font)
             painter.fillRect(box, QColor(colour("bubble")))
             target = QRectF(
                 box.topLeft(),
@@ -71,12 +76,14 @@ class Thumbnail(QAbstractButton):
             )
             target.moveCenter(box.center())
             painter.drawImage(target, self.image)
-            if self.attachment.seconds is not None:
+            if self.attachment.is_text:
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWrapAnywhere
+                painter.drawText(box.adjusted(4, 4, -4, -4), flags, self.attachment.name)
+            elif caption := _caption(self.attachment):
                 band = box.adjusted(0, box.height() - 20, 0, 0)
                 painter.fillRect(band, QColor(0, 0, 0, 140))
                 painter.setPen(QColor("white"))
-                length = str(timedelta(seconds=round(self.attachment.seconds))).removeprefix("0:")
-                painter.drawText(band, Qt.AlignmentFlag.AlignCenter, length)
+                painter.drawText(band, Qt.AlignmentFlag.AlignCenter, caption)
             painter.setClipping(False)
             painter.strokePath(
                 outline, QPen(QColor(colour("link" if self.hasFocus() else "line")), 3 if self.hasFocus() else 1)
@@ -112,6 +119,14 @@ class Thumbnail(QAbstractButton):
             self.move(self._home)
             if places:
                 self.moved.emit(places)
+
+
+def _caption(attachment: Attachment) -> str:
+    if attachment.seconds is not None:
+        return str(timedelta(seconds=round(attachment.seconds))).removeprefix("0:")
+    if attachment.pages:
+        return f"{attachment.pages} pages"
+    return f"Page {attachment.page}" if attachment.name.endswith(f", page {attachment.page}") else ""
 
 
 class AttachmentStrip(QScrollArea):

@@ -1,6 +1,6 @@
 """The messages of the open conversation. Only the latest are built at first, so a long one opens at once."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea
 
 from beholder.history.records import StoredMessage
@@ -14,6 +14,8 @@ _AT_A_TIME = 10
 
 class TranscriptView(QScrollArea):
     """A scrolling list of message views, which follows the end as an answer grows."""
+
+    source_clicked = Signal(object, object)  # a message, and one of its sources
 
     def __init__(self, chat: ChatController, previews: ThumbnailLoader) -> None:
         super().__init__(widgetResizable=True)
@@ -55,9 +57,11 @@ class TranscriptView(QScrollArea):
         self.earlier.setVisible(self._first > 0)
 
     def _build(self, entry: StoredMessage) -> MessageView:
-        return (
-            QuestionView(entry, self._chat, self._previews) if entry.role == "user" else AnswerView(entry, self._chat)
-        )
+        if entry.role == "user":
+            return QuestionView(entry, self._chat, self._previews)
+        view = AnswerView(entry, self._chat)
+        view.source_clicked.connect(self.source_clicked)
+        return view
 
     def _show_earlier(self) -> None:
         self._from_end = self.verticalScrollBar().maximum() - self.verticalScrollBar().sliderPosition()

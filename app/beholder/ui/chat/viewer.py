@@ -1,165 +1,160 @@
-"""A picture up close: zoom, pan, and drag a rectangle to ask about it."""
+"""An attachment up close: select its text, drag a region to ask about, or see where an answer came from."""
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QColor,
-    QImage,
-    QKeyEvent,
-    QMouseEvent,
-    QNativeGestureEvent,
-    QPainter,
-    QPen,
-    QPixmap,
-    QWheelEvent,
-)
-from PySide6.QtWidgets import QDialog, QGraphicsScene, QGraphicsView, QWidget
+from PySide6.QtCore import QRegularExpression, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QSpinBox, QWidget
 
-from beholder.formatting.previews import shrunk
+from beholder.formatting.text import UNREADABLE
 from beholder.history.attachments import Attachments, region_of
 from beholder.history.records import Attachment
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.controllers.text import TextController
+from beholder.ui.widgets.canvas import Canvas, image_of
 from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, row, with_accessible_name
-from beholder.ui.widgets.theme import colour
-
-_SHOWN_EDGE = 6000  # a larger picture is shown reduced, and still cut from the original
-_STEP = 1.25
-_MIN_REGION_EDGE = 4
-
-
-class Canvas(QGraphicsView):
-    """The scene is measured in the picture's own pixels."""
-
-    selected = Signal()
-
-    def __init__(self, size: tuple[int, int]) -> None:
-        super().__init__(renderHints=QPainter.RenderHint.SmoothPixmapTransform)
-        self.setCursor(Qt.CursorShape.CrossCursor)
-        self._scene = QGraphicsScene(0, 0, *size, self)
-        self.setScene(self._scene)
-        self.setBackgroundBrush(QColor(colour("side")))
-        self.setTransformationAnchor(QGraphicsView.ViewportAnchor.AnchorUnderMouse)
-        self._picture = self._scene.addPixmap(QPixmap())
-        self._picture.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
-        pen = QPen(QColor(colour("accent")), 2)
-        pen.setCosmetic(True)
-        self._box = self._scene.addRect(QRectF(), pen, QColor(90, 100, 240, 40))
-        self._anchor = QPointF()
-        self._last = QPoint()
-
-    @property
-    def has_selection(self) -> bool:
-        return min(self._box.rect().width(), self._box.rect().height()) >= _MIN_REGION_EDGE
-
-    def region(self) -> QRectF:
-        """What is selected, or else what is in view, so that the keyboard can choose a region too."""
-        chosen = self._box.rect() if self.has_selection else self.mapToScene(self.viewport().rect()).boundingRect()
-        return chosen.intersected(self.sceneRect())
-
-    def set_image(self, image: QImage) -> None:
-        self._picture.setPixmap(QPixmap.fromImage(image))
-        self._picture.setScale(self.sceneRect().width() / image.width())
-
-    def fit(self) -> None:
-        self.fitInView(self.sceneRect(), Qt.AspectRatioMode.KeepAspectRatio)
-
-    def zoom(self, factor: float) -> None:
-        if 0.01 < self.transform().m11() * factor < 64:
-            self.scale(factor, factor)
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
-            self.zoom(1 + event.value())
-            return True
-        return super().event(event)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        if event.phase() == Qt.ScrollPhase.NoScrollPhase:  # a wheel zooms; a trackpad pans
-            self.zoom(_STEP ** (event.angleDelta().y() / 120))
-        else:
-            super().wheelEvent(event)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if factor := {"+": _STEP, "=": _STEP, "-": 1 / _STEP}.get(event.text()):
-            self.zoom(factor)
-        elif event.text() == "0":
-            self.fit()
-        else:
-            super().keyPressEvent(event)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._last = event.position().toPoint()
-        self._anchor = self.mapToScene(self._last)
-        self.mouseMoveEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        at = event.position().toPoint()
-        if event.buttons() == Qt.MouseButton.LeftButton and not event.modifiers():
-            self._box.setRect(QRectF(self._anchor, self.mapToScene(at)).normalized().intersected(self.sceneRect()))
-            self.selected.emit()
-        elif event.buttons():
-            for bar, shift in (
-                (self.horizontalScrollBar(), (at - self._last).x()),
-                (self.verticalScrollBar(), (at - self._last).y()),
-            ):
-                bar.setValue(bar.value() - shift)
-        self._last = at
-        super().mouseMoveEvent(event)
+from beholder_engine import Box, PageText
 
 
 class Viewer(QDialog):
-    """A dialog that shows one attachment on a `Canvas`."""
+    """A dialog that shows a picture, or a document a page at a time, on a `Canvas`."""
 
     region_chosen = Signal(object)
+    words_chosen = Signal(str, object, int)  # the selected text, its box in the original, and its page
 
-    def __init__(self, parent: QWidget, attachment: Attachment, attachments: Attachments, queue: TaskQueue) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        attachment: Attachment,
+        *,
+        attachments: Attachments,
+        text: TextController,
+        queue: TaskQueue,
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle(attachment.name)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._attachment = attachment
-        self.canvas = canvas = with_accessible_name(Canvas(attachment.size), attachment.name)
+        self._attachment = self._shown = attachment
+        self._attachments = attachments
+        self._text = text
+        self._queue = queue
+        self._job = self._text_job = 0
+        self._highlight: tuple[int, Box] | None = None
+        self._is_partly_unreadable = False
+        self.canvas = canvas = with_accessible_name(Canvas(), attachment.name)
         self._hint = ElidedLabel("muted")
+        self.copy = Button("Copy text", self._copy)
         self.ask = Button("Ask about this region", self._choose, "primary")
         self.ask.setDefault(True)
         self.ask.setVisible(attachment.seconds is None)
+        self.use = Button("Use the selected words", self._use, "primary")
+        self.use.hide()
+        self.page = with_accessible_name(QSpinBox(prefix="Page ", suffix=f" of {attachment.pages}"), "Page")
+        self.page.setRange(1, attachment.pages or 1)
+        self.page.setKeyboardTracking(False)
+        self.page.setVisible(bool(attachment.pages))
+        self.page.valueChanged.connect(self._load)
         zooms = (
-            IconButton("minus", "Zoom out", lambda: canvas.zoom(1 / _STEP)),
-            IconButton("plus", "Zoom in", lambda: canvas.zoom(_STEP)),
+            IconButton("minus", "Zoom out", canvas.zoom_out),
+            IconButton("plus", "Zoom in", canvas.zoom_in),
             Button("Fit", canvas.fit, "quiet"),
         )
-        footer = row(*zooms, self._hint, Button("Close", self.reject), self.ask, margins=(12, 10, 12, 10))
-        self.setLayout(column(canvas, footer, spacing=0))
+        buttons = (self.copy, Button("Close", self.reject), self.ask, self.use)
+        self.setLayout(
+            column(canvas, row(*zooms, self.page, self._hint, *buttons, margins=(12, 10, 12, 10)), spacing=0)
+        )
         self.resize(parent.size() * 0.88)
-        canvas.selected.connect(self._describe)
-        self._describe()
+        canvas.selected.connect(self._refresh)
+        self.finished.connect(self._drop_jobs)
 
-        def read() -> QImage:
-            image = shrunk(attachments.media(attachment), _SHOWN_EDGE)
-            data = image.tobytes()
-            return QImage(data, *image.size, 3 * image.width, QImage.Format.Format_RGB888).convertToFormat(
-                QImage.Format.Format_RGB32
-            )
+    def show_place(self, page: int = 1, box: Box | None = None) -> None:
+        """Open it, with a box of the uncropped original highlighted."""
+        self._highlight = (page, box) if box else None
+        self.open()
+        self.page.blockSignals(True)
+        self.page.setValue(page)
+        self.page.blockSignals(False)
+        self._load()
 
-        jobs = [
-            queue.run(each, canvas.set_image)
-            for each in (lambda: QImage.fromData(attachments.thumbnail(attachment)), read)
-        ]
-        for job in jobs:
-            self.finished.connect(lambda _, job=job: queue.drop(job))
+    def offer_correction(self) -> None:
+        self.ask.hide()
+        self.use.show()
 
-    def open(self) -> None:
-        super().open()
-        self.canvas.fit()
+    def _load(self) -> None:
+        number = self.page.value()
 
-    def _describe(self) -> None:
-        region = self.canvas.region().toAlignedRect()
+        def read() -> tuple[Attachment, QImage]:
+            page = self._attachments.page_of(self._attachment, number)
+            return page, image_of(self._attachments.media(page))
+
+        self._drop_jobs()
+        self.canvas.show_picture(self._shown.size, QImage())
+        self._job = self._queue.run(read, lambda found: self._on_loaded(*found))
+        self._refresh()
+
+    def _on_loaded(self, page: Attachment, image: QImage) -> None:
+        self._shown = page
+        self.canvas.show_picture(page.size, image)
+        if self._highlight and self._highlight[0] == page.page:
+            left, top, right, bottom = self._highlight[1]
+            x, y = page.region[:2] if page.region else (0, 0)
+            self.canvas.highlight((left - x, top - y, right - x, bottom - y))
+        if page.seconds is None:
+            self._text_job = self._text.read_page(page, self._on_text)
+
+    def _on_text(self, page: PageText) -> None:
+        self._is_partly_unreadable = page.is_partly_unreadable
+        self.canvas.set_text(page)
+        self._refresh()
+
+    def _drop_jobs(self) -> None:
+        self._queue.drop(self._job)
+        self._text.drop(self._text_job)
+
+    def _refresh(self) -> None:
+        canvas = self.canvas
+        region = canvas.region().toAlignedRect()
+        self.copy.setVisible(canvas.has_text)
+        self.copy.set_text("Copy selection" if canvas.selected_text else "Copy text")
+        self.use.setEnabled(bool(canvas.selected_text))
         if self._attachment.seconds is not None:
             self._hint.setText("The middle frame. The model sees frames from the whole clip.")
-        elif self.canvas.has_selection:
+        elif canvas.has_region:
             self._hint.setText(f"{region.width()}×{region.height()} pixels, at full resolution")
+        elif self._is_partly_unreadable:
+            self._hint.setText(UNREADABLE)
+        elif canvas.has_text:
+            self._hint.setText("Drag over words to select them, or from a blank spot to mark a region.")
         else:
             self._hint.setText("Drag a rectangle to ask about it. Scroll to zoom, right-drag to move.")
 
-    def _choose(self) -> None:
+    def _copy(self) -> None:
+        if not self.canvas.selected_text:
+            self.canvas.selectAll()
+        QGuiApplication.clipboard().setText(self.canvas.selected_text)
+        self._hint.setText("Copied.")
+
+    def _region(self) -> Attachment:
         box = self.canvas.region().toAlignedRect()
-        self.region_chosen.emit(region_of(self._attachment, (box.left(), box.top(), box.right() + 1, box.bottom() + 1)))
+        return region_of(self._shown, (box.left(), box.top(), box.right() + 1, box.bottom() + 1))
+
+    def _choose(self) -> None:
+        self.region_chosen.emit(self._region())
         self.accept()
+
+    def _use(self) -> None:
+        self.words_chosen.emit(self.canvas.selected_text, self._region().region, self._shown.page)
+        self.accept()
+
+
+class TextFileViewer(QDialog):
+    """A dialog that shows a plain text file, with a passage of it selected."""
+
+    def __init__(self, parent: QWidget, name: str, text: str, passage: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(name)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.text = with_accessible_name(QPlainTextEdit(text, readOnly=True, centerOnScroll=True), name)
+        self.setLayout(column(self.text, row(None, Button("Close", self.reject)), margins=(12, 12, 12, 10)))
+        self.resize(parent.size() * 0.8)
+        # The file may have other blanks between the words, or a table's delimiters.
+        words = map(QRegularExpression.escape, passage.split()[:12])
+        self.text.find(QRegularExpression(r"[\W_]+".join(words)))

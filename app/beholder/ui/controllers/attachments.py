@@ -9,10 +9,9 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from beholder.history.attachments import Attachments
-from beholder.history.records import Conversation
+from beholder.history.records import Attachment, Conversation
 from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.tasks import TaskQueue
-from beholder_engine import page_count
 
 Source = Path | bytes
 
@@ -27,11 +26,10 @@ class _PendingImport:
 
 
 class AttachmentImporter(QObject):
-    """A queue of imports. A document with several pages holds it up until `choose_pages` is called."""
+    """A queue of imports."""
 
     changed = Signal()
     folder_given = Signal(object)
-    pages_wanted = Signal(str, int)  # the document's name and its page count
     refused = Signal(object)
 
     def __init__(self, chat: ChatController, attachments: Attachments, files: TaskQueue) -> None:
@@ -40,7 +38,6 @@ class AttachmentImporter(QObject):
         self._attachments = attachments
         self._files = files
         self._pending: deque[_PendingImport] = deque()
-        self._source: Source = b""  # of the first pending import, once it is read
 
     @property
     def waiting(self) -> int:
@@ -56,49 +53,26 @@ class AttachmentImporter(QObject):
         if len(self._pending) == 1:
             self._begin()
 
-    def choose_pages(self, pages: list[int] | None) -> None:
-        """Go on with these pages of the first pending import, or with all of them."""
-        pending = self._pending[0]
-        source = self._source
-
-        def work(cancel: threading.Event) -> Generator[object, None, None]:
-            yield from self._attachments.add(source, pending.name, pages)
-
-        self._files.stream(
-            work,
-            update=lambda each: self._chat.attach(each, pending.conversation),
-            failed=self.refused.emit,
-            ended=self.skip,
-        )
-
-    def skip(self) -> None:
-        """Go on to the next import."""
-        self._pending.popleft()
-        self._source = b""
-        self.changed.emit()
-        if self._pending:
-            self._begin()
-
     def _begin(self) -> None:
         pending = self._pending[0]
 
-        def count_pages() -> tuple[Source, int]:
+        def work(cancel: threading.Event) -> Generator[Attachment | Path, None, None]:
             source = pending.read()
-            is_folder = isinstance(source, Path) and source.is_dir()
-            return source, 0 if is_folder else page_count(source, name=pending.name)
+            if isinstance(source, Path) and source.is_dir():
+                yield source
+            else:
+                yield from self._attachments.add(source, pending.name)
 
-        def failed(error: Exception) -> None:
-            self.refused.emit(error)
-            self.skip()
+        def arrived(found: Attachment | Path) -> None:
+            if isinstance(found, Path):
+                self.folder_given.emit(found)
+            else:
+                self._chat.attach(found, pending.conversation)
 
-        self._files.run(count_pages, lambda found: self._on_counted(*found), failed)
+        self._files.stream(work, update=arrived, failed=self.refused.emit, ended=self._next)
 
-    def _on_counted(self, source: Source, pages: int) -> None:
-        self._source = source
-        if pages == 0:
-            self.folder_given.emit(source)
-            self.skip()
-        elif pages == 1:
-            self.choose_pages(None)
-        else:
-            self.pages_wanted.emit(self._pending[0].name, pages)
+    def _next(self) -> None:
+        self._pending.popleft()
+        self.changed.emit()
+        if self._pending:
+            self._begin()

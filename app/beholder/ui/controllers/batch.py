@@ -11,7 +11,7 @@ from beholder.batch.answering import answer_file, check_job, read_file
 from beholder.batch.store import BatchJob, BatchStore, Row
 from beholder.core.requests import Request
 from beholder.core.worker import Priority
-from beholder.formatting.previews import jpeg_of
+from beholder.formatting.previews import first_picture, jpeg_of
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import data_folder
@@ -113,7 +113,9 @@ class BatchController(QObject):
 
             def read() -> tuple[Request | Row, bytes | None]:
                 found = read_file(job, file)
-                return found, None if isinstance(found, Row) else jpeg_of(found.messages[-1].media[0], _THUMBNAIL_EDGE)
+                return found, None if isinstance(found, Row) else jpeg_of(
+                    first_picture(found.messages[-1]), _THUMBNAIL_EDGE
+                )
 
             self._reading = self._tasks.files.run(read, lambda found: self._answer(job, file, *found), self._fail)
 

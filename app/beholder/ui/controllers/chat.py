@@ -124,6 +124,10 @@ class ChatController(QObject):
             if self._can_answer(self.conversation.path(question.id)):
                 self.generation.answer(self.conversation, question)
 
+    def continue_answer(self, entry: StoredMessage) -> None:
+        if not self.busy and self._can_answer(self.conversation.path(entry.parent)):
+            self.generation.write(self.conversation, entry)
+
     def send(self) -> None:
         """The draft is cleared only once the message is safely on disk."""
         conversation = self.conversation
@@ -165,10 +169,18 @@ class ChatController(QObject):
             self.refused.emit(error)
 
         self._sending = True
-        self._disk.run(draft.guide.build, lambda _: self._history.save(after, entry, done=saved, failed=failed), failed)
+        path = [*earlier, entry]
+        self.generation.check(
+            after.system_prompt, path, lambda: self._history.save(after, entry, done=saved, failed=failed), failed
+        )
 
     def _can_answer(self, entries: list[StoredMessage]) -> bool:
-        needs = ["video" if each.seconds is not None else "pictures" for entry in entries for each in entry.attachments]
+        needs = [
+            "video" if each.seconds is not None else "pictures"
+            for entry in entries
+            for each in entry.attachments
+            if not each.pages
+        ]
         needs += ["guided"] if entries[-1].guide.kind != "free" else []
         reason = (
             next(filter(None, map(self._models.unavailable_reason, needs)), "")
@@ -215,6 +227,7 @@ class ChatController(QObject):
             active,
             self.busy,
             self.generation.thinks,
+            self._preferences.current.read_text,
         )
         if (state := (*facts, self._preferences.current.detail, self.draft.guide.is_for_documents)) != self._prepared:
             self._prepared = state

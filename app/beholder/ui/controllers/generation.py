@@ -3,20 +3,19 @@
 import threading
 import time
 from collections.abc import Callable, Generator
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from beholder.core.requests import Request, Turn, build_request
 from beholder.core.worker import Priority
 from beholder.formatting.errors import describe_error
-from beholder.formatting.text import counted
 from beholder.history.records import Conversation, Draft, StoredMessage
 from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
-from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import Event, InputError, Piece, Progress, Thought
 
 SAVE_MS = 500
@@ -28,6 +27,7 @@ class Reply:
 
     conversation: Conversation
     entry: StoredMessage
+    written_before: str = ""  # where an answer is being continued
     job: int = 0
     progress: Progress | None = None
     progress_at: float = 0.0
@@ -39,7 +39,7 @@ class Reply:
             return "Thinking…"
         if not (progress := self.progress):
             return "Starting…"
-        verb = "Looking" if progress.stage == "looking" else "Reading"
+        verb = {"text": "Reading the text", "looking": "Looking", "reading": "Reading"}[progress.stage]
         if progress.total == 1:  # some models take a whole picture in one step, whose share cannot be known
             return f"{verb}… {time.monotonic() - self.progress_at:.0f} s"
         return f"{verb}… {progress.done / progress.total:.0%}"
@@ -50,13 +50,14 @@ class GenerationController(QObject):
 
     busy_changed = Signal()
     entry_updated = Signal(object)  # the entry
-    view_changed = Signal(str)  # what the model sees of the draft's pictures
+    draft_problem = Signal(str)  # why the draft cannot be sent, or nothing
 
     def __init__(
-        self, engine: TaskQueue, models: ModelController, history: HistoryService, preferences: Preferences
+        self, tasks: TaskManager, models: ModelController, history: HistoryService, preferences: Preferences
     ) -> None:
         super().__init__()
-        self._engine = engine
+        self._engine = tasks.engine
+        self._disk = tasks.disk
         self._models = models
         self._history = history
         self._preferences = preferences
@@ -69,18 +70,37 @@ class GenerationController(QObject):
     def thinks(self) -> bool:
         return self._preferences.current.thinking and not self._models.unavailable_reason("thinking")
 
-    def answer(self, conversation: Conversation, question: StoredMessage) -> None:
+    def check(
+        self,
+        system_prompt: str,
+        path: list[StoredMessage],
+        done: Callable[[], object],
+        failed: Callable[[Exception], object],
+    ) -> None:
+        """Find out whether the engine would refuse a message, before it is posted."""
+        request = self._request(system_prompt, path)
         load = self._models.loader()
-        request = self._request(conversation.system_prompt, conversation.path(question.id))
+        loaded = self._models.loaded
+        # With the model at hand this computes nothing, so it need not wait for a tile on the engine's thread.
+        queue = self._disk if loaded else self._engine
+        queue.run(lambda: request().run((loaded or load()).context()), lambda _: done(), failed)
+
+    def answer(self, conversation: Conversation, question: StoredMessage) -> None:
         facts = {"model": self._models.active.name if self._models.active else ""}
         conversation.add(entry := StoredMessage("assistant", question.id, guide=question.guide, facts=facts))
+        self.write(conversation, entry)
+
+    def write(self, conversation: Conversation, entry: StoredMessage) -> None:
+        """Generate an answer's text, or the rest of it."""
+        load = self._models.loader()
+        request = self._request(conversation.system_prompt, conversation.path(entry.parent), answer_prefix=entry.text)
 
         def work(cancel: threading.Event) -> Generator[object, None, None]:
             self._engine.cancel(preparing)  # only now, between two tiles: the one that was half done is wanted
             yield from request().run(load().context(conversation.id), cancel)
 
         preparing = self._preparing
-        self.reply = Reply(conversation, entry)
+        self.reply = Reply(conversation, entry, written_before=entry.text)
         self.reply.job = self._engine.stream(work, update=self._on_event, failed=self._on_failure, ended=self._on_end)
         self._saver.start()
         self.busy_changed.emit()
@@ -96,51 +116,55 @@ class GenerationController(QObject):
 
     def prepare(self, conversation: Conversation, earlier: list[StoredMessage], draft: Draft) -> None:
         """Start on the draft's pictures while its words are typed. A later call, or an answer, takes over."""
-        self.view_changed.emit("")
+        self.draft_problem.emit("")
         if self.reply:
             return
         self._engine.drop(self._preparing)
-        if not draft.attachments or self._models.unavailable_reason("pictures"):
+        if (
+            not draft.attachments
+            or self._models.unavailable_reason("pictures")
+            or any(each.pages for each in draft.attachments)
+        ):
             return
         load = self._models.loader()
         question = StoredMessage("user", None, "", draft.attachments, draft.guide)
         request = self._request(conversation.system_prompt, [*earlier, question], draft=True)
 
         def work(cancel: threading.Event) -> Generator[str | None, None, None]:
-            model = load()
-            built = request()
-            views = [model.view(each) for each in built.messages[-1].media]
-            size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
-            tiles = sum(view.tiles for view in views)
-            tokens = sum(view.tokens for view in views)
-            yield f"{size}{counted(tiles, 'tile')} · {counted(tokens, 'token')}"
             try:
-                yield from (None for _ in built.prefill(model.context(conversation.id), cancel))
+                yield from (None for _ in request().prefill(load().context(conversation.id), cancel))
             except InputError:  # sending gives the whole reason
-                yield f"{counted(tokens, 'token')}: too much to send"
+                yield "Too much to send"
 
-        self._preparing = self._engine.stream(work, update=self._show_view, priority=Priority.AHEAD)
+        self._preparing = self._engine.stream(work, update=self._show_problem, priority=Priority.AHEAD)
 
     def _on_tick(self) -> None:
         self.save()
         if self.reply and not self.reply.entry.text:
             self.entry_updated.emit(self.reply.entry)
 
-    def _show_view(self, view: str) -> None:
+    def _show_problem(self, problem: str) -> None:
         if not self.reply:
-            self.view_changed.emit(view)
+            self.draft_problem.emit(problem)
 
-    def _request(self, system_prompt: str, path: list[StoredMessage], *, draft: bool = False) -> Callable[[], Request]:
+    def _request(
+        self, system_prompt: str, path: list[StoredMessage], *, draft: bool = False, answer_prefix: str = ""
+    ) -> Callable[[], Request]:
         """A function for the engine's thread, with the settings as they are now."""
-        options = self._preferences.current.options(thinking=self.thinks)
-        latest = next((each for each in reversed(path) if each.attachments), None)
-        turns = []
-        for message in (each for each in path if each.role == "user" or each.text):
-            media = [self._history.attachments.media(each) for each in message.attachments]
-            if message is latest and (draft or options.detail != "auto"):  # the Detail box is about these
-                media = [each.with_detail(options.detail) for each in media]
-            turns.append(Turn(message.role, [*media, message.text], message.guide))
-        return partial(build_request, turns, options, system_prompt=system_prompt, draft=draft)
+        options = self._preferences.current.options(
+            thinking=self.thinks and not answer_prefix, answer_prefix=answer_prefix
+        )
+        messages = [replace(each) for each in path if each.role == "user" or each.text]
+        latest = next((each for each in reversed(messages) if each.attachments), None)
+        if latest and (draft or options.detail != "auto"):  # the Detail box is about these
+            latest.attachments = tuple(replace(each, detail=options.detail) for each in latest.attachments)
+
+        def build() -> Request:
+            part = self._history.attachments.part
+            turns = [Turn(each.role, [*map(part, each.attachments), each.text], each.guide) for each in messages]
+            return build_request(turns, options, system_prompt=system_prompt, draft=draft)
+
+        return build
 
     def _on_event(self, event: Event) -> None:
         assert self.reply is not None
@@ -154,7 +178,9 @@ class GenerationController(QObject):
             entry.text += event.text
         else:
             facts = asdict(event)
-            entry.text = facts.pop("text")
+            entry.text = self.reply.written_before + facts.pop("text")
+            if before := len(self.reply.written_before):
+                facts = _continued(entry.facts, facts, before)
             entry.facts = entry.facts | facts
         self.entry_updated.emit(entry)
 
@@ -167,3 +193,16 @@ class GenerationController(QObject):
         self.save()
         self.reply = None
         self.busy_changed.emit()
+
+
+def _continued(earlier: dict[str, Any], later: dict[str, Any], offset: int) -> dict[str, Any]:
+    """The facts of a continued answer, whose new part starts at `offset`."""
+    moved = [
+        each | {"answer_span": each["answer_span"] and [at + offset for at in each["answer_span"]]}
+        for each in later["sources"]
+    ]
+    return later | {
+        "thought": earlier.get("thought", ""),
+        "sources": [*earlier.get("sources", ()), *moved],
+        "not_found": [*earlier.get("not_found", ()), *later["not_found"]],
+    }

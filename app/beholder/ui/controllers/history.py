@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from beholder.core.database import StorageError
 from beholder.history.attachments import Attachments
-from beholder.history.records import Conversation, StoredMessage
+from beholder.history.records import Attachment, Conversation, StoredMessage
 from beholder.history.store import History
 from beholder.ui.controllers.tasks import TaskQueue
 
@@ -75,6 +75,13 @@ class HistoryService(QObject):
             copy = replace(conversation, entries={})
             copies = [replace(each) for each in entries]
             self._disk.run(lambda: self._store.save(copy, *copies), done, failed)
+
+    def save_printed(self, attachment: Attachment, text: str) -> None:
+        self._disk.run(lambda: self._store.save_printed(attachment, text), failed=lambda _: None)  # it is read again
+
+    def find_unread(self, attachments: list[Attachment], then: Callable[[list[Attachment]], object]) -> None:
+        if attachments:
+            self._disk.run(lambda: self._store.unread(attachments), then)
 
     def keep_open(self, conversation: Conversation) -> None:
         self._open[conversation.id] = conversation

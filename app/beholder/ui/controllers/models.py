@@ -61,6 +61,12 @@ class ModelController(QObject):
         self._building.connect(self._on_building, Qt.ConnectionType.QueuedConnection)
         preferences.changed.connect(self._on_settings)
 
+    @property
+    def loaded(self) -> Model | None:
+        """The active model, if it is in memory."""
+        model = self.host.model
+        return model if model and self.active and model.id == self.active.id else None
+
     def loader(self, model_id: str | None = None) -> Callable[[], Model]:
         """A function for the engine's thread, which gives this model, or the one that is active now."""
         if not (wanted := model_id or (self.active and self.active.id)):

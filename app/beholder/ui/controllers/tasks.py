@@ -110,10 +110,11 @@ class TaskManager:
         self.disk = TaskQueue("disk", report)  # the database and settings: short jobs whose order matters
         self.files = TaskQueue("files", report)  # copying, decoding and exporting
         self.previews = TaskQueue("previews", report)
+        self.text = TaskQueue("text", report)  # OCR, which can take minutes
         self.installs = TaskQueue("installs", report)
         self.network = TaskQueue("network", report)  # look-ups, which can wait on a timeout
 
     def close(self) -> None:
         self.disk.close(finish=True)
-        for queue in (self.installs, self.engine, self.files, self.previews, self.network):
+        for queue in (self.installs, self.engine, self.files, self.previews, self.text, self.network):
             queue.close()

@@ -48,10 +48,14 @@ class SettingsPanel(QDialog):
         prompt.setFixedHeight(76)
         prompt.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         prompt.textChanged.connect(lambda: self._preferences.change(system_prompt=prompt.toPlainText()))
+        self.read_text = with_accessible_name(QCheckBox("Read the text on pictures and in documents"), "Print")
+        self.read_text.setChecked(self._preferences.current.read_text)
+        self.read_text.toggled.connect(lambda on: self._preferences.change(read_text=on))
         return _form(
+            (self.read_text, "Answers are then spelled as printed, and show where they came from."),
             (
                 choice_box(self._preferences, "detail", "Detail", DETAIL_NAMES),
-                "More reads smaller print, and is slower.",
+                "More shows the model smaller things, and is slower.",
             ),
             (self._number("max_tokens", "Longest answer", 16, 32768, 128, " tokens"), ""),
             (self._number("temperature", "Temperature", 0, 2, 0.1), "At 0, the model always takes the likeliest word."),

@@ -47,10 +47,16 @@ class MainWindow(QMainWindow):
         self.api = ApiServerController(tasks, models, preferences)
         self.history = history = HistoryService(data_folder(), tasks.disk)
         self.chat = ChatController(
-            history, GenerationController(tasks.engine, models, history, preferences), models, preferences, tasks.disk
+            history, GenerationController(tasks, models, history, preferences), models, preferences, tasks.disk
         )
         self.page = ChatPage(
-            self.chat, history=history, models=models, preferences=preferences, tasks=tasks, manage=self.show_settings
+            self.chat,
+            history=history,
+            models=models,
+            preferences=preferences,
+            tasks=tasks,
+            manage=self.show_settings,
+            tell=self.notice.tell,
         )
         folder = Button("Ask about a folder", self.show_batch, "quiet", "folder")
         panel = Button("Models and settings", self.show_settings, "quiet", "settings")
@@ -233,8 +239,6 @@ class MainWindow(QMainWindow):
         set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
         for name in ("export_markdown", "export_html", "regenerate"):
             self.commands[name].setEnabled(bool(conversation.entries))
-        for name in ("add_pictures", "capture"):
-            self.commands[name].setEnabled(not self.models.unavailable_reason("pictures"))
 
     def _delete(self, summary: Summary) -> None:
         def undo() -> None:

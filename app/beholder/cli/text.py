@@ -1,0 +1,58 @@
+"""`beholder text`"""
+
+import json
+from typing import Any
+
+import click
+
+import beholder_engine
+from beholder.cli import shared
+from beholder.formatting.text import UNREADABLE
+from beholder_engine import PageText, parse_pages, read_document
+
+
+@click.command()
+@click.argument("file")
+@shared.pages_option
+@shared.json_option
+def text(file: str, pages: str | None, as_json: bool) -> None:
+    """Print the text on a picture or in a document. No model is needed."""
+    document = read_document(file, pages=None if pages is None else parse_pages(pages))
+    if document.picture is None:
+        record = {"file": document.name, "page": 1, "text": document.text, "lines": [], "codes": []}
+        click.echo(json.dumps([record], ensure_ascii=False) if as_json else document.text)
+        return
+    records = []
+    for number in document.pages:
+        picture = document.picture(number)
+        page = beholder_engine.read_text(picture)
+        if page.is_partly_unreadable:
+            click.echo(f"{picture.name}: {UNREADABLE}", err=True)
+        elif not page.transcript:
+            click.echo(f"{picture.name} has no text.", err=True)
+        if as_json:
+            records.append({"file": document.name, "page": number, **_record(page)})
+        elif page.transcript:
+            click.echo(page.transcript + "\n" * (number != document.pages[-1]))
+    if as_json:
+        click.echo(json.dumps(records, ensure_ascii=False))
+
+
+def _record(page: PageText) -> dict[str, Any]:
+    lines = [
+        {
+            "text": line.text,
+            "box": line.box,
+            "confidence": round(line.confidence, 3),
+            "words": [{"text": word.text, "box": word.box} for word in line.words],
+        }
+        for line in page.lines
+    ]
+    return {
+        "size": page.size,
+        "source": page.source,
+        "text": page.text,
+        "lines": lines,
+        "codes": [vars(code) for code in page.barcodes],
+        "unreadable": page.unreadable,
+    }

@@ -1,0 +1,69 @@
+"""The one-click actions that appear beside a dropped picture."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from beholder.core.guides import GuideSpec
+from beholder.formatting.text import UNREADABLE, counted
+from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.text import Printed, TextController
+from beholder.ui.widgets.controls import Button, ElidedLabel, row, set_tooltip
+
+_MIN_WORDS_TO_SUMMARISE = 120
+
+
+class QuickActions(QWidget):
+    """A row of buttons, of which only those that fit the draft's attachments are shown."""
+
+    def __init__(
+        self, chat: ChatController, text: TextController, models: ModelController, tell: Callable[[str], object]
+    ) -> None:
+        super().__init__()
+        self._chat = chat
+        self._text = text
+        self._models = models
+        self._tell = tell
+        self._copy = Button("Copy text", self.copy_text, "action")
+        self._describe = Button("Describe", partial(self._ask, "Describe this."), "action")
+        self._summarise = Button("Summarise", partial(self._ask, "Summarise this."), "action")
+        set_tooltip(self._copy, "Put the printed text on the clipboard, exactly as it is read.")
+        self.status = ElidedLabel("small")
+        self.buttons = row(self._copy, self._describe, self._summarise, spacing=6)
+        self.setLayout(row(self.buttons, self.status, spacing=10, margins=(0, 0, 0, 2)))
+        for signal in (chat.draft_changed, text.changed, models.changed):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def copy_text(self) -> None:
+        def done(printed: Printed) -> None:
+            if printed.text:
+                QGuiApplication.clipboard().setText(printed.text)
+            lines = counted(len([line for line in printed.text.splitlines() if line.strip()]), "line")
+            result = f"Copied {lines} of text." if printed.text else "No text was found."
+            self._tell(f"{result} {UNREADABLE}" if printed.is_partly_unreadable else result)
+
+        self._text.transcribe(self._chat.draft.attachments, done)
+
+    def _ask(self, question: str) -> None:
+        self._chat.change_draft(text=question, guide=GuideSpec())
+        self._chat.send()
+
+    def _refresh(self) -> None:
+        draft = self._chat.draft
+        stills = [each for each in draft.attachments if each.seconds is None]
+        found = [self._text.found.get(each.key) for each in stills]
+        words = sum(len(each.text[:5000].split()) for each in found if each)
+        has_document = any(each.pages for each in stills)
+        can_ask = self._models.active is not None and not draft.text.strip()
+        self._copy.setVisible(words > 0 or None in found)
+        self._describe.setVisible(can_ask and not has_document and not self._models.unavailable_reason("pictures"))
+        self._summarise.setVisible(can_ask and (has_document or words >= _MIN_WORDS_TO_SUMMARISE))
+        self.status.setText(UNREADABLE if any(each and each.is_partly_unreadable for each in found) else "")
+        if reading := next((each for each in stills if self._text.is_reading(each)), None):
+            done, total = self._text.progress.get(reading.key, (0, 0))
+            self.status.setText(f"Reading page {done + 1} of {total}…" if total > 1 else "Reading the text…")
+        self.setVisible(bool(draft.attachments))
