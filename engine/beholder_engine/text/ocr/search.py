@@ -21,6 +21,7 @@ _MAX_COARSE_PIXELS = 230_000
 _MAX_SURROUNDINGS_PIXELS = 1_000_000
 _MIN_SCORE = 0.5
 _MIN_HINT_SCORE = 0.4
+_MIN_SURE_SCORE = 0.8
 # These are in pixels as the detector sees them.
 _MIN_CROP_HEIGHT = 6
 _MIN_HEIGHT = 13  # smaller print is enlarged
@@ -53,7 +54,7 @@ def find_lines(network: Network, image: Image.Image, check: Callable[[], None]) 
             if not is_settled and line.score >= _MIN_HINT_SCORE
         ]
         closer = 2 * scale if scale < 0.38 else math.floor(scale) + 1.0  # doubles, by way of exactly 1, up to 2
-        printed = [line for line in found if line.score > 0.8 and line.rect.length > 2 * line.rect.height]
+        printed = [line for line in found if line.score >= _MIN_SURE_SCORE and line.rect.length > 2 * line.rect.height]
         if printed and not has_print and strokes and not strokes[0].is_clean:
             closer = min(closer, 1.0)
             doubts.append(_surroundings(printed, closer, image.size))
@@ -68,7 +69,7 @@ def find_lines(network: Network, image: Image.Image, check: Callable[[], None]) 
         scale = min(closer, affordable)
         found = look_closer(look, image.size, regions, scale, settled)
     for figure in figures:
-        if _is_character(figure, found, image):
+        if figure.score >= _MIN_SURE_SCORE and _is_character(figure, found, image):
             found.append(figure)
     return join_pieces([line for line in found if line.score >= _MIN_SCORE]) or _tight_crop(image)
 
