@@ -12,7 +12,7 @@ from beholder.core.guides import GuideSpec
 from beholder_engine import Clip, Detail, Document, Event, Media, Message, Options, Picture, Progress
 
 if TYPE_CHECKING:
-    from beholder_engine import Context, Guide
+    from beholder_engine import Context, Guide, Model
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class Request:
 
     def run(self, context: Context, cancel: threading.Event | None = None) -> Iterator[Event]:
         return context.ask(self.messages, self.options, guide=self.guide, cancel=cancel)
+
+    def check(self, model: Model) -> None:
+        """Raise what `run` would refuse with. Nothing is computed."""
+        self.run(model.context())
 
     def prefill(self, context: Context, cancel: threading.Event) -> Iterator[Progress]:
         """Do ahead of time what does not depend on the last turn's words."""

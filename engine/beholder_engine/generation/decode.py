@@ -77,7 +77,9 @@ class DecodeLoop:
 
     @property
     def tokens_per_s(self) -> float:
-        return max(0, len(self.tokens) - 1) / max(self._last_token_at - self.first_token_at, 1e-3)
+        """0 where all the tokens came at once."""
+        seconds = self._last_token_at - self.first_token_at
+        return (len(self.tokens) - 1) / seconds if seconds > 1e-4 and self.tokens else 0.0
 
     def _is_looping(self) -> bool:
         if self._constraint or not self._options.stop_on_repetition or len(self.tokens) % _LOOP_CHECK_INTERVAL:

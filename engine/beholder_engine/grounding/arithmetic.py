@@ -1,11 +1,12 @@
 """Works out the sum, difference or average that a question asks of a chart's or a table's figures.
 
-A small model cannot do arithmetic, so it is given the result as one more line to copy from.
+A small model cannot do arithmetic, so the result is the answer.
 """
 
+import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from statistics import mean, median
 
@@ -30,6 +31,9 @@ _RANK = re.compile(
     r"(?:(?P<top>highest|largest|biggest|greatest|longest|maximum|top)|lowest|smallest|shortest|minimum|bottom)"
     rf"(?: (?P<after>{_COUNT}))?\b"
 )
+_RELATION = re.compile(
+    r"(?i)\b(?:(?P<gt>greater|more|higher|larger)|(?P<lt>less|lower|smaller)|(?P<eq>equal)) (?:than|to)\b"
+)
 _FIGURE = re.compile(r"[$€£¥]?\s?(-?\d+(?:,\d{3})*(?:\.\d+)?)(?![\d/:.,-])")
 
 
@@ -44,13 +48,31 @@ class Figure:
 
 @dataclass(frozen=True)
 class Calculation:
-    """A result in words, and the passages that its figures come from."""
+    """A result in words, the answer that it gives, and the passages that its figures come from."""
 
     text: str
+    answer: str
     passages: list[Passage]
 
 
 def calculate(question: str, passages: Sequence[Passage]) -> Calculation | None:
+    """A question for yes or no may compare the result with a number, or with another figure."""
+    if not re.match(r"(?i)\W*(?:is|are|was|were|does|do|did)\b", question):
+        return _calculation(question, passages)
+    if not (relation := _RELATION.search(question)):
+        return None
+    left = _calculation(question[: relation.start()], passages)
+    rest = question[relation.end() :]
+    operands = _operands(rest, _figures(set(terms(question)), passages))
+    stated = _FIGURE.match(rest.strip(" ?."))
+    if not left or not (stated or len(operands) == 1):
+        return None
+    other = Decimal(stated[1].replace(",", "")) if stated else operands[0].number
+    holds = getattr(operator, relation.lastgroup or "")(Decimal(left.answer), other)
+    return replace(left, answer="Yes" if holds else "No")
+
+
+def _calculation(question: str, passages: Sequence[Passage]) -> Calculation | None:
     asked = question.casefold()
     name = next((name for name, (words, _) in _OPERATIONS.items() if re.search(rf"\b(?:{words})", asked)), None)
     figures = _figures(set(terms(question)), passages) if name else []
@@ -60,7 +82,7 @@ def calculate(question: str, passages: Sequence[Passage]) -> Calculation | None:
         return None
     result = round(_OPERATIONS[name][1]([each.number for each in operands]), 4).normalize()
     labels = " and ".join(each.label for each in operands) if len(operands) <= 3 else f"all {len(operands)}"
-    return Calculation(f"The {name} of {labels} is {result:f}.", [each.passage for each in operands])
+    return Calculation(f"The {name} of {labels} is {result:f}.", f"{result:f}", [each.passage for each in operands])
 
 
 def _figures(asked: set[str], passages: Sequence[Passage]) -> list[Figure]:

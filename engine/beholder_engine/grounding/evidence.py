@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from beholder_engine.grounding import intent
 from beholder_engine.grounding.arithmetic import calculate
 from beholder_engine.grounding.documents import DocumentSearch
+from beholder_engine.grounding.lookups import candidates_for
 from beholder_engine.grounding.pages import Page
 from beholder_engine.grounding.passages import Passage, passages_of
 from beholder_engine.grounding.ranking import Hit, Query
@@ -34,6 +35,7 @@ class Evidence:
     documents: list[Document] = field(default_factory=list)
     hits: list[Hit] = field(default_factory=list)  # shown with the last question, best first
     worked_out: str = ""  # the result of a calculation that it asks for
+    candidates: list[str] = field(default_factory=list)  # if there are any, the answer is one of them
     refusal: str = ""  # why the last question cannot be answered from the documents
     notes: list[str] = field(default_factory=list)
 
@@ -65,6 +67,7 @@ class EvidenceGatherer:
             parts = [each for part in message.parts for each in self._read(part, usual_detail)]
             if message.role == "user" and not (is_draft and number == len(messages)):
                 found.hits = []
+                found.candidates = []
                 found.refusal = found.worked_out = ""
                 shown = self._from_documents(message.text, is_follow_up) or self._from_pictures(message.text)
                 asks_last = bool(parts) and isinstance(message.parts[-1], str)
@@ -97,12 +100,13 @@ class EvidenceGatherer:
         if calculation := calculate(question, [passage for page in latest for passage in passages_of(page)]):
             found.hits = [Hit(passage, 1, 1, 1) for passage in calculation.passages[:_MAX_HITS]]
             found.worked_out = calculation.text
+            found.candidates = [calculation.answer]
             return [f"{calculation.text}\n\n"]
         for pages in (latest, list(self._picture_pages.values())) if intent.is_pointed(question) else ():
             passages = [passage for page in pages for passage in passages_of(page)]
             query = Query(question, [set(each.terms) for each in passages], ignoring=intent.NOT_SEARCHED)
             if (hits := query.rank(passages)) and hits[0].coverage >= _SURE_COVERAGE:
-                return [self._best(query, hits)]
+                return [self._best(question, query, hits)]
         fresh = [page for page in latest if page not in self._quoted_whole]
         whole = [page for page in fresh if page.has_print or intent.is_about_print(question)]
         self._quoted_whole.update(whole)
@@ -119,7 +123,7 @@ class EvidenceGatherer:
         if is_fact and not query.is_answered_by(hits):
             query, hits = self.search.search(found.documents, question, with_figures=True)
         if query.is_answered_by(hits):
-            best = self._best(query, hits)
+            best = self._best(question, query, hits)
             found.pages += [hit.passage.span.page for hit in found.hits]
             return [*self._picture_of(hits[0].passage.span.page, question), best]
         if is_fact and not self._picture_pages:
@@ -149,7 +153,7 @@ class EvidenceGatherer:
             ignoring=intent.NOT_SEARCHED,
         )
         text = (
-            self._best(query, hits)
+            self._best(question, query, hits)
             if query.is_answered_by(hits := query.rank(passages))
             else self._quoted(passages, self._budget)
         )
@@ -178,8 +182,9 @@ class EvidenceGatherer:
             return [page.part.picture(page.number)]
         return []
 
-    def _best(self, query: Query, hits: Sequence[Hit]) -> str:
+    def _best(self, question: str, query: Query, hits: Sequence[Hit]) -> str:
         self._found.hits = [hit for hit in hits[:_MAX_HITS] if hit.score >= _MIN_SHARE_OF_BEST * hits[0].score]
+        self._found.candidates = candidates_for(question, query, self._found.hits)
         return self._quoted((query.narrowed(hit.passage) for hit in self._found.hits), self._budget)
 
     def _quoted(self, passages: Iterable[Passage], budget: int) -> str:

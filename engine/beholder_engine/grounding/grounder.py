@@ -13,6 +13,7 @@ from beholder_engine.grounding.evidence import Evidence, EvidenceGatherer
 from beholder_engine.grounding.pages import Page, Span
 from beholder_engine.grounding.sources import find_sources, values_not_printed
 from beholder_engine.grounding.spelling import Speller
+from beholder_engine.guides.candidates import CandidateConstraint
 from beholder_engine.media.document import Document
 from beholder_engine.prompt.builder import PromptBuilder
 from beholder_engine.prompt.tokenizer import Tokenizer
@@ -56,15 +57,18 @@ class PrintGrounder:
         elif reading.transcript is not None:
             yield from _transcript(host, reading.transcript, evidence.notes)
         elif not reading.printed.strip() and not evidence.notes:
-            yield from self._ask(host, evidence.messages, messages, guide)
+            yield from self._ask(host, evidence, messages, guide)
         else:
-            yield from _checked(self._ask(host, evidence.messages, messages, guide), reading, messages[-1].text, guide)
+            yield from _checked(self._ask(host, evidence, messages, guide), reading, messages[-1].text, guide)
 
     def _ask(
-        self, host: Generation, rewritten: Sequence[Message], given: Sequence[Message], guide: Guide | None
+        self, host: Generation, evidence: Evidence, given: Sequence[Message], guide: Guide | None
     ) -> Iterator[Event]:
         try:
-            return host.answer(rewritten, guide)
+            if evidence.candidates and guide is None and not host.options.answer_prefix:
+                constraint = CandidateConstraint(self._tokenizer, evidence.candidates, " " * host.needs_leading_space)
+                return host.generate(evidence.messages, constraint)
+            return host.answer(evidence.messages, guide)
         except InputError:
             if any(message.documents for message in given):
                 raise

@@ -29,10 +29,18 @@ NOT_SEARCHED = _OVERVIEW | set(
 )
 _PAGE_NUMBER = re.compile(r"(?i)\b(?:pages?|p\.|seite|página|pagina)\s*(\d{1,5})\b")
 _QUESTION = re.compile(r"(?i)[?？]|^\s*(?:what|which|who|when|where|why|how|is|are|does|do|did|find|tell)\b")
+_LOOKUP = re.compile(
+    r"(?i)\W*(?:(?:please|and|so|at|by|for|from|in|of|on|to|with) )*"
+    r"(?:what|which|who|whose|when|where|how (?:many|much|long|old)|(?:tell|give|show) me|copy|read|find)\b"
+)
+_REASONING = re.compile(
+    r"(?i)\b(?:means?|meaning|cause[sd]?|should|could|would|if|than|most|least|(?:high|low|larg|small|bigg|long|short|"
+    r"cheap|earli|lat|new|old|b)est|maximum|minimum|difference|all|list|used for|purpose)\b|\b(?:what|which)\b.*\bare\b"
+)
 _REFERS_BACK = re.compile(r"(?i)\b(?:that|it|those|them|you|your|above)\b")
 _ABOUT_PRINT = re.compile(r"(?i)\b(?:text|says?|read|written|words?|print(?:ed)?|sign|label|code|number|name|title)\b")
 _ABOUT_LOOKS = re.compile(
-    r"(?i)\b(?:figure|chart|graph|diagram|picture|photo|image|logo|colou?r|looks?|drawing|map)s?\b"
+    r"(?i)\b(?:figure|chart|graph|diagram|picture|photo|image|logo|colou?r|looks?|drawing|map|bar|icon|axis)s?\b"
 )
 
 
@@ -60,6 +68,16 @@ def without_page_numbers(question: str) -> str:
 def is_pointed(question: str) -> bool:
     """Whether a few lines can answer it. A summary, a translation or an explanation needs the whole page."""
     return _WHOLE_PAGE.isdisjoint(terms(question)) and not re.match(r"(?i)\s*why\b", question)
+
+
+def is_lookup(question: str) -> bool:
+    """Whether it asks for one thing that may be printed, and needs no comparing, reasoning or looking."""
+    is_one_question = len(re.findall(r"(?i)\b(?:what|which|who|when|where|how)\b", question)) <= 1
+    return (
+        bool(_LOOKUP.match(question))
+        and is_one_question
+        and not (_REASONING.search(question) or is_about_looks(question))
+    )
 
 
 def asks_for_a_fact(question: str, *, is_follow_up: bool) -> bool:

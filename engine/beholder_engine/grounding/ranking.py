@@ -15,8 +15,8 @@ _CONTEXT_WEIGHT = 0.4  # of a term that is only implied
 _KIND_WEIGHT = 0.5
 _PHRASE_BONUS = 0.25  # for two of the question's terms side by side, as a share of their mean weight
 _LENGTH_PENALTY = 0.04  # for each doubling of a passage's length
-_POINTER_WEIGHT = 0.75  # of a bare label or a line of contents, which point to the answer and do not hold it
-_DOT_LEADER = re.compile(r"(?:\. ?){6}")
+_POINTER_WEIGHT = 0.75  # of a passage that points to the answer and does not hold it, such as a bare label
+_POINTER = re.compile(r"(?:\. ?){6}|\w \w+:$")  # a line of contents, or one that introduces a list
 _MIN_COVERAGE = 0.35
 _MIN_SHARED_START = 4  # letters by which two forms of a word are taken for one, where stemming fails
 
@@ -51,6 +51,15 @@ class Query:
     def coverage(self, matched: Iterable[str]) -> float:
         return sum(self.weights[term] for term in matched) / (sum(self.weights.values()) or 1)
 
+    def misses_its_subject(self, passage: Passage) -> bool:
+        """Whether the passage lacks the question's rarest printed terms: a chart's title, say, lacks the country."""
+        printed = {
+            term: self.weights[term] for term, forms in self.forms.items() if forms and term not in self._kind_terms
+        }
+        rarest = {term for term, weight in printed.items() if weight == max(printed.values())}
+        has = self.matched({*passage.terms, *passage.implied_terms})
+        return not rarest <= has
+
     def narrowed(self, passage: Passage) -> Passage:
         """A table's row with only the cells that the question names, if it names a row and another column."""
         keys = [cell for cell in passage.cells if self.matched(terms(cell.span.text))]
@@ -82,7 +91,7 @@ class Query:
             side_by_side = set(pairwise(passage.terms)) & set(pairwise(self.terms))
             score += _PHRASE_BONUS * sum(self.coverage(pair) / 2 for pair in side_by_side)
             score *= 1 - _LENGTH_PENALTY * math.log2(1 + len(passage.terms))
-            score *= _POINTER_WEIGHT if is_label or _DOT_LEADER.search(passage.text) else 1
+            score *= _POINTER_WEIGHT if is_label or _POINTER.search(passage.text) else 1
             if score:
                 hits.append(Hit(passage, score, self.coverage(own | implied), len(own | label)))
             label = own if is_label else set()

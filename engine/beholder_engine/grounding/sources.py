@@ -23,7 +23,11 @@ def find_sources(answer: str, question: str, hits: Sequence[Hit], pages: Sequenc
     found: dict[tuple[int, int], Span] = {}
     for rank, region in enumerate(regions):
         in_a_hit = rank < len(hits)
-        for (start, end), span in (*_values(answer, region), *_quotations(answer, region, in_a_hit)):
+        for (start, end), span in (
+            *_whole(answer, region),
+            *_values(answer, region),
+            *_quotations(answer, region, in_a_hit),
+        ):
             is_new = not set(terms(answer[start:end])) <= asked
             if is_new and not any(start < other_end and other_start < end for other_start, other_end in found):
                 found[start, end] = span
@@ -48,6 +52,12 @@ def _is_restated(value: Value, printed: str) -> bool:
     return value.kind not in ("money", "number") and folded(value.text) in folded(printed)
 
 
+def _whole(answer: str, region: Span) -> Iterator[tuple[tuple[int, int], Span]]:
+    whole = re.compile(rf"(?<!\w){re.escape(answer)}(?!\w)")
+    if answer and (found := whole.search(region.page.text, region.start, region.end)):
+        yield (0, len(answer)), Span(region.page, *found.span())
+
+
 def _values(answer: str, region: Span) -> Iterator[tuple[tuple[int, int], Span]]:
     printed: dict[str, Value] = {}
     for value in values_in(region.page.text[region.start : region.end]):
@@ -64,7 +74,11 @@ def _quotations(answer: str, region: Span, in_a_hit: bool) -> Iterator[tuple[tup
     one, other = ([word[0].casefold() for word in words] for words in (said, printed))
     matcher = SequenceMatcher(None, one, other, autojunk=False)
     for at, place, count in matcher.get_matching_blocks():
+        while count > 1 and not terms(said[at][0]):  # it does not start with "is" or "the"
+            at += 1
+            place += 1
+            count -= 1
         is_name = count and any(not word[0].islower() for word in said[max(at, 1) : at + count])
-        if count and (count == len(said) or count >= 4 or (in_a_hit and (is_name or count >= 2))):
+        if count and (count >= len(terms(answer)) > 0 or count >= 4 or (in_a_hit and (is_name or count >= 2))):
             span = Span(region.page, printed[place].start(), printed[place + count - 1].end())
             yield (said[at].start(), said[at + count - 1].end()), span

@@ -12,6 +12,7 @@ from beholder_engine import Library
 from beholder_engine.library.hub import Hub
 from tests.reference.cases import SAVED
 from tests.support.drawings import document, video
+from tests.support.printed import FACTS, MAIL_LINES, mail, manual
 
 SCHEMA = {"type": "object", "properties": {"file": {"type": "boolean"}, "größe": {"enum": [-1, 2]}}}
 SCHEMA["required"] = list(SCHEMA["properties"])
@@ -37,7 +38,7 @@ def test_ask_streams_or_reports_and_reuses_across_runs(run, photo):
     first, second = (json.loads(run(*question, "--json").out) for _ in range(2))
     assert list(first) == [
         *("text", "finish_reason", "model", "backend", "prompt_tokens", "reused_tokens", "completion_tokens"),
-        *("tiles_encoded", "first_token_s", "tokens_per_s"),
+        *("tiles_encoded", "first_token_s", "tokens_per_s", "sources", "not_found", "notes"),
     ]
     assert (first["tiles_encoded"], second["tiles_encoded"]) == (5, 0)
     assert second["reused_tokens"] == second["prompt_tokens"] - 1
@@ -159,3 +160,16 @@ def test_an_option_is_one_option_whatever_commas_it_holds(run, photo, tmp_path):
     assert list(json.loads(run("decide", *options, "--json", "?").out)["probabilities"]) == [*options[1::2]]
     run("batch", photo().parent, "--prompt", "?", *options, "--out", tmp_path / "out.jsonl")
     assert json.loads((tmp_path / "out.jsonl").read_bytes())["choice"] in options
+
+
+def test_text_prints_the_text_with_boxes_and_ask_gives_sources(run, tmp_path, script):
+    mail().save(picture := tmp_path / "mail.png")
+    (pdf := tmp_path / "manual.pdf").write_bytes(manual())
+    assert [line for line in run("text", picture).out.splitlines() if line] == list(MAIL_LINES)
+    (page,) = json.loads(run("text", pdf, "--pages", "7", "--json").out)
+    assert (page["page"], page["source"], page["lines"][-1]["text"]) == (7, "pdf", FACTS[7])
+    script.reply("26")
+    source = json.loads(run("ask", "-i", pdf, "--json", "How long does the warranty last?").out)["sources"][0]
+    box = next(word["box"] for word in page["lines"][-1]["words"] if word["text"] == "26")
+    assert source == {"file": "manual.pdf", "page": 7, "box": box, "text": "26"}
+    assert json.loads(run("ask", "-i", picture, "--no-text", "--json", "Copy this").out)["sources"] == []

@@ -94,9 +94,17 @@ def person(launch, library, tiny_vision):
 
 @pytest.fixture
 def asked(monkeypatch):
-    """The conversations that reach the engine."""
+    """The conversations that the engine starts to answer."""
     seen, ask = [], Context.ask
-    monkeypatch.setattr(
-        Context, "ask", lambda self, messages, *a, **k: seen.append(messages) or ask(self, messages, *a, **k)
-    )
+
+    def noting(self, messages, *arguments, **named):
+        events = ask(self, messages, *arguments, **named)
+
+        def started():
+            seen.append(messages)
+            yield from events
+
+        return started()
+
+    monkeypatch.setattr(Context, "ask", noting)
     return seen

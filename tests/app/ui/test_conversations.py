@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -14,6 +15,7 @@ from PySide6.QtGui import QAccessible, QGuiApplication, QTextDocument
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QFileDialog, QHeaderView, QWidget
 
 from beholder.core.guides import presets
+from beholder.core.requests import Request
 from beholder.core.settings import load_settings
 from beholder.history.records import Conversation, StoredMessage
 from beholder.history.store import History
@@ -110,7 +112,11 @@ def test_markup_from_either_side_stays_text_and_loads_nothing(person, asked, scr
     answer = person.ask(typed)
     assert person.views[0].text.toPlainText() == asked[0][0].text == typed
     page = answer.text.toHtml()
-    assert "<b>z</b>" in answer.text.toPlainText() and "<img" not in page and "href" not in page
+    assert (
+        "<b>z</b>" in answer.text.toPlainText()
+        and "<img" not in page
+        and re.findall('href="(.*?)"', page) == ["copy:0"]
+    )
     assert page.count("<table") == 2 and 'color:#008000;">if<' in page
     assert answer.text.loadResource(QTextDocument.ResourceType.ImageResource, str(path)) is None
     person.press(answer, "Copy")
@@ -141,7 +147,8 @@ def test_full_context_is_told(launch, library, tiny_vision):
     person = launch(context_length=128)
     answers = [person.ask("x" * 40) for _ in range(3)]
     assert "no longer sees the oldest" in answers[-1].warning.text()
-    assert "the context holds 128" in person.ask("x" * 400).warning.text()
+    person.ask("x" * 400)
+    assert "the context holds 128" in person.notice and person.chat.draft.text == "x" * 400 and len(person.views) == 6
 
 
 def test_unexpected_error_is_shown_and_loses_nothing(person, script):
@@ -157,6 +164,7 @@ def test_full_disk_gets_a_message_and_keeps_the_draft(person, monkeypatch):
     connect, opened = sqlite3.connect, []
     monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: opened.append((a[0], connect(*a, **k))) or opened[-1][1])
     person.restart()
+    monkeypatch.setattr(Request, "check", lambda *_: None)  # only a message too long to answer needs a new page
     next(db for path, db in opened if "conversations.sqlite" in str(path)).execute("PRAGMA max_page_count = 1")
     person.ask(long := "word " * 9000)
     assert "disk is full" in person.notice and person.composer.edit.toPlainText() == long and not person.views

@@ -31,7 +31,7 @@ def test_first_run_offers_the_default_with_its_size_and_licence(launch):
     person = launch()
     text = " ".join(each.text() for each in person.window.page.welcome.card.findChildren(QLabel))
     assert all(fact in text for fact in ("SmolVLM2 500M", "2.0 GB", "Apache-2.0", "of memory"))
-    assert not person.composer.send.isEnabled() and "Install a model" in person.composer.attach.toolTip()
+    assert not person.composer.send.isEnabled() and "Install a model" in person.composer.send.toolTip()
     card_for(person, NAME).action.click()
     person.settle()
     assert person.window.page.welcome.card is None and person.ask("Hi").entry.facts["model"] == "tiny-vision"
@@ -105,8 +105,8 @@ def test_deleting_an_installing_model_and_then_the_active_one(person, hub, home,
 def test_controls_follow_the_model_and_a_picture_is_never_dropped_silently(person, library, tiny_text, photo):
     person.models.use(library.install(tiny_text))
     person.settle()
-    for control in (person.composer.attach, person.composer.capture, person.composer.detail):
-        assert not control.isEnabled() and "Tiny Text cannot see pictures" in control.toolTip()
+    detail = person.composer.detail
+    assert not detail.isEnabled() and "Tiny Text cannot see pictures" in detail.toolTip()
     person.drop(photo())
     person.ask("What?")
     assert "cannot see pictures" in person.notice and person.chat.draft.attachments and not person.views

@@ -5,7 +5,7 @@ from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QImage
 
-from beholder.ui.chat.page_chooser import PageChooser
+from beholder.ui.chat.capture import CaptureOverlay
 from beholder.ui.chat.viewer import Viewer
 from beholder.ui.shell.self_test import drop
 from beholder_engine.cache.vision import VisionFeatureCache
@@ -115,6 +115,7 @@ def test_dragged_region_is_cut_from_the_original(person, photo, asked, qtbot):
     person.settle()
     person.composer.strip.thumbnails[0].click()
     viewer = person.dialog(Viewer)
+    person.settle()
     canvas = viewer.canvas
     canvas.zoom(2)
     qtbot.mousePress(canvas.viewport(), LEFT, pos=canvas.mapFromScene(1400, 900))
@@ -127,19 +128,27 @@ def test_dragged_region_is_cut_from_the_original(person, photo, asked, qtbot):
     assert asked[0][0].media[0].image().tobytes() == noise(1, (3000, 2000)).crop(region.region).tobytes()
 
 
-def test_chosen_pages_a_clip_and_the_screen(person, tmp_path, asked):
+def test_chosen_pages_a_clip_and_the_screen(person, tmp_path, asked, qtbot):
     (tmp_path / "scan.pdf").write_bytes(document(["red", "lime", "blue"]))
     (tmp_path / "clip.mp4").write_bytes(video([Image.new("RGB", (64, 48), "red")] * 2))
     person.drop(tmp_path / "scan.pdf", tmp_path / "clip.mp4")
-    chooser = person.dialog(PageChooser)
-    for typed in ("7", "3"):
-        chooser.entry.setText(typed)
-        chooser.accept()
+    person.settle()
+    person.composer.strip.thumbnails[0].click()
+    viewer = person.dialog(Viewer)
+    viewer.page.setValue(3)
+    person.settle()
+    person.press(viewer, "Ask about this region")
+    person.press(person.composer, "Remove scan.pdf")
     person.composer.capture.click()
+    overlay = person.dialog(CaptureOverlay)
+    qtbot.mousePress(overlay, LEFT, pos=QPoint(20, 30))
+    qtbot.mouseMove(overlay, QPoint(119, 89))
+    qtbot.mouseRelease(overlay, LEFT, pos=QPoint(119, 89))
     person.wait(lambda: len(names(person)) == 3)
-    assert names(person) == ["scan.pdf, page 3", "clip.mp4", "Screenshot"] and person.window.isVisible()
+    assert names(person) == ["clip.mp4", "Region of scan.pdf, page 3", "Screenshot"] and person.window.isVisible()
+    assert person.chat.draft.attachments[2].size == (100, 60)
     assert person.ask("What?").entry.facts["finish_reason"] == "length"
-    assert asked[0][0].media[0].image().getpixel((99, 99))[2] > 200
+    assert asked[0][0].media[1].image().getpixel((99, 99))[2] > 200
 
 
 def test_a_picture_removed_before_sending_leaves_the_disk_at_quit(person, photo, home):

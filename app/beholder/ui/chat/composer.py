@@ -87,8 +87,12 @@ class Composer(QFrame):
         self.think.setChecked(preferences.current.thinking)
         self.think.toggled.connect(lambda on: preferences.change(thinking=on))
         set_tooltip(self.think, "Let the model reason before it answers. This is slower, and better on hard questions.")
-        self.problem = ElidedLabel("small")
-        set_tooltip(self.problem, "Take a picture out, or lower the detail.")
+        self.view = ElidedLabel("small")
+        set_tooltip(
+            self.view,
+            "The most that the model will see. It looks at a picture in square pieces, called tiles. "
+            "For small things, raise the detail, or click the picture and drag a region.",
+        )
         self.send = IconButton(
             "send", "Send", lambda: chat.generation.stop() if chat.generation.reply else self._submit(), "primary"
         )
@@ -100,7 +104,7 @@ class Composer(QFrame):
                 Button("Cancel", chat.cancel_edit, "chip"),
             )
         )
-        tools = row(self.attach, self.capture, self.detail, self.think, self.problem, self.send, spacing=4)
+        tools = row(self.attach, self.capture, self.detail, self.think, self.view, self.send, spacing=4)
         self.setLayout(
             column(self._editing, strip, actions, self.edit, guides, tools, spacing=4, margins=(12, 10, 10, 8))
         )
@@ -111,7 +115,7 @@ class Composer(QFrame):
         guides.source.returnPressed.connect(self._submit)
         guides.changed.connect(lambda: chat.change_draft(guide=guides.spec))
         strip.rearranged.connect(lambda attachments: chat.change_draft(attachments=attachments))
-        chat.generation.draft_problem.connect(self.problem.setText)
+        chat.generation.view_changed.connect(self.view.setText)
         importer.refused.connect(self._hold_back)
         for signal in (chat.draft_changed, chat.changed, importer.changed, models.changed):
             signal.connect(self._refresh)

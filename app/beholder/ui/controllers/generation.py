@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from beholder.core.requests import Request, Turn, build_request
 from beholder.core.worker import Priority
 from beholder.formatting.errors import describe_error
+from beholder.formatting.text import counted
 from beholder.history.records import Conversation, Draft, StoredMessage
 from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.models import ModelController
@@ -50,7 +51,7 @@ class GenerationController(QObject):
 
     busy_changed = Signal()
     entry_updated = Signal(object)  # the entry
-    draft_problem = Signal(str)  # why the draft cannot be sent, or nothing
+    view_changed = Signal(str)  # what the model sees of the draft's pictures
 
     def __init__(
         self, tasks: TaskManager, models: ModelController, history: HistoryService, preferences: Preferences
@@ -83,7 +84,7 @@ class GenerationController(QObject):
         loaded = self._models.loaded
         # With the model at hand this computes nothing, so it need not wait for a tile on the engine's thread.
         queue = self._disk if loaded else self._engine
-        queue.run(lambda: request().run((loaded or load()).context()), lambda _: done(), failed)
+        queue.run(lambda: request().check(loaded or load()), lambda _: done(), failed)
 
     def answer(self, conversation: Conversation, question: StoredMessage) -> None:
         facts = {"model": self._models.active.name if self._models.active else ""}
@@ -116,7 +117,7 @@ class GenerationController(QObject):
 
     def prepare(self, conversation: Conversation, earlier: list[StoredMessage], draft: Draft) -> None:
         """Start on the draft's pictures while its words are typed. A later call, or an answer, takes over."""
-        self.draft_problem.emit("")
+        self.view_changed.emit("")
         if self.reply:
             return
         self._engine.drop(self._preparing)
@@ -131,21 +132,27 @@ class GenerationController(QObject):
         request = self._request(conversation.system_prompt, [*earlier, question], draft=True)
 
         def work(cancel: threading.Event) -> Generator[str | None, None, None]:
+            model = load()
+            built = request()
+            views = [model.view(each) for each in built.messages[-1].media]
+            size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
+            tokens = counted(sum(view.tokens for view in views), "token")
+            yield f"{size}{counted(sum(view.tiles for view in views), 'tile')} · {tokens}"
             try:
-                yield from (None for _ in request().prefill(load().context(conversation.id), cancel))
+                yield from (None for _ in built.prefill(model.context(conversation.id), cancel))
             except InputError:  # sending gives the whole reason
-                yield "Too much to send"
+                yield f"{tokens}: too much to send"
 
-        self._preparing = self._engine.stream(work, update=self._show_problem, priority=Priority.AHEAD)
+        self._preparing = self._engine.stream(work, update=self._show_view, priority=Priority.AHEAD)
 
     def _on_tick(self) -> None:
         self.save()
         if self.reply and not self.reply.entry.text:
             self.entry_updated.emit(self.reply.entry)
 
-    def _show_problem(self, problem: str) -> None:
+    def _show_view(self, view: str) -> None:
         if not self.reply:
-            self.draft_problem.emit(problem)
+            self.view_changed.emit(view)
 
     def _request(
         self, system_prompt: str, path: list[StoredMessage], *, draft: bool = False, answer_prefix: str = ""

@@ -26,7 +26,7 @@ from beholder_engine import Box, Media, PageText
 _SHOWN_EDGE = 6000  # a larger picture is shown reduced, and still cut from the original
 _STEP = 1.25
 _MIN_REGION_EDGE = 4
-_LINES_IN_VIEW = 16  # around a highlight
+_LINES_IN_VIEW = 26  # around a highlight
 
 
 def image_of(media: Media) -> QImage:
