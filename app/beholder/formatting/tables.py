@@ -52,10 +52,10 @@ def value_as_csv(value: Any) -> str:
     return "".join(csv_lines([[label for _, label, _ in found], [each for _, _, each in found]]))
 
 
-def csv_lines(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+def csv_lines(rows: Iterable[Sequence[Any]], delimiter: str = ",") -> Iterator[str]:
     for row in rows:
         line = io.StringIO()
-        csv.writer(line).writerow(map(_cell, row))
+        csv.writer(line, delimiter=delimiter).writerow(map(_cell, row))
         yield line.getvalue()
 
 
