@@ -24,6 +24,7 @@ _EXPORTS = {
         "Answer",
         "Decision",
         "Event",
+        "FieldEvidence",
         "Piece",
         "Progress",
         "Source",

@@ -43,6 +43,7 @@ from beholder_engine.types.capabilities import Capabilities as Capabilities
 from beholder_engine.types.events import Answer as Answer
 from beholder_engine.types.events import Decision as Decision
 from beholder_engine.types.events import Event as Event
+from beholder_engine.types.events import FieldEvidence as FieldEvidence
 from beholder_engine.types.events import Piece as Piece
 from beholder_engine.types.events import Progress as Progress
 from beholder_engine.types.events import Source as Source

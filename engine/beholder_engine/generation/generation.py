@@ -18,6 +18,8 @@ from beholder_engine.types.messages import Message
 from beholder_engine.types.options import Options
 from beholder_engine.types.protocols import Floats
 
+_SIDE_ANSWER_TOKENS = 128
+
 
 class Generation:
     """Answers one request on a session. It is the `GuideHost` that a guide is given."""
@@ -54,6 +56,16 @@ class Generation:
             allowed_repeats=repeats_asked_for(messages[-1].text),
         )
         return self._generate(fitted, loop)
+
+    def side_question(self, messages: Sequence[Message], constraint: Constraint) -> Events:
+        """A short, greedy answer that a guide needs on its way, whatever the request's own options."""
+        options = Options(detail=self.options.detail, max_tokens=_SIDE_ANSWER_TOKENS)
+        loop = DecodeLoop(self.tokenizer, options, self._template.suppress_tokens, constraint)
+        yield from self._prefill(self._session.prompt(self._session.fit(messages, options.detail)))
+        yield from loop.run(
+            self._sequence, self._session.prompt_builder.context_length - len(self._sequence.keys), self.cancelled
+        )
+        yield self._answer(loop.finish_reason, loop)
 
     def next_token_logits(
         self, conversations: Sequence[Sequence[Message]], answer_prefix: list[int], found: list[Floats]

@@ -1,7 +1,10 @@
 """Answers a request with the help of the print on its pictures and documents."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from beholder_engine.cache.disk import DiskCache
 from beholder_engine.errors import Cancelled, InputError
@@ -14,12 +17,19 @@ from beholder_engine.grounding.pages import Page, Span
 from beholder_engine.grounding.sources import find_sources, values_not_printed
 from beholder_engine.grounding.spelling import Speller
 from beholder_engine.guides.candidates import CandidateConstraint
+from beholder_engine.guides.grammars import JsonSchema
 from beholder_engine.media.document import Document
+from beholder_engine.media.items import Picture
 from beholder_engine.prompt.builder import PromptBuilder
 from beholder_engine.prompt.tokenizer import Tokenizer
 from beholder_engine.text.reader import OnProgress, TextReader
 from beholder_engine.types.events import Answer, Event, Piece, Progress
 from beholder_engine.types.messages import Message
+
+if TYPE_CHECKING:
+    from beholder_engine.grounding.fields.extraction import FieldExtraction
+
+_MAX_FIELD_PAGES = 30
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class _Reading:
     evidence: Evidence
     printed: str  # every picture's and document's text
     transcript: list[Page] | None  # the pages to copy, if that is what was asked
+    document: list[Page]  # the pages to take a schema's fields from, if there is one and they are mostly print
+    unread: list[str]  # what of those was not read
 
 
 class PrintGrounder:
@@ -47,12 +59,22 @@ class PrintGrounder:
 
     def answer(self, host: Generation, messages: Sequence[Message], guide: Guide | None) -> Iterator[Event]:
         try:
-            reading = yield from self._read(host, messages, may_copy=guide is None)
+            reading = yield from self._read(host, messages, guide=guide)
         except Cancelled:
             yield host.answer_with("", "cancelled")
             return
         evidence = reading.evidence
-        if guide is None and evidence.refusal:
+        if (
+            isinstance(guide, JsonSchema)
+            and reading.document
+            and (fields := _extraction(host, guide, reading.document))
+        ):
+            glanced = [_glanced(message) for message in evidence.messages]
+            for event in fields.answer(
+                lambda rest: self._ask(host, replace(evidence, messages=glanced), messages, rest)
+            ):
+                yield replace(event, notes=tuple(reading.unread)) if isinstance(event, Answer) else event
+        elif guide is None and evidence.refusal:
             yield from _said(host, evidence.refusal)
         elif reading.transcript is not None:
             yield from _transcript(host, reading.transcript, evidence.notes)
@@ -75,7 +97,7 @@ class PrintGrounder:
             return host.answer(given, guide)  # the pictures fit, and their text does not
 
     def _read(
-        self, host: Generation, messages: Sequence[Message], *, may_copy: bool = False, is_draft: bool = False
+        self, host: Generation, messages: Sequence[Message], *, guide: Guide | None = None, is_draft: bool = False
     ) -> Generator[Progress, None, _Reading]:
         def read(cancelled: Callable[[], bool], on_progress: OnProgress) -> _Reading:
             gatherer = EvidenceGatherer(
@@ -89,12 +111,51 @@ class PrintGrounder:
             texts = [evidence.worked_out, *(page.text for page in evidence.pages)]
             texts += [gatherer.search.index(each).text for each in evidence.documents]
             question = messages[-1].text
-            copies = may_copy and intent.wants_transcript(question)
+            copies = guide is None and intent.wants_transcript(question)
             return _Reading(
-                evidence, "\n".join(texts), _pages_to_copy(gatherer, evidence, question) if copies else None
+                evidence,
+                "\n".join(texts),
+                _pages_to_copy(gatherer, evidence, question) if copies else None,
+                *_pages_for_fields(gatherer, evidence, guide),
             )
 
         return with_progress(read, host.cancelled)
+
+
+def _extraction(host: Generation, guide: JsonSchema, pages: list[Page]) -> FieldExtraction | None:
+    from beholder_engine.grounding.fields.extraction import FieldExtraction  # its parsers are slow to import
+
+    extraction = FieldExtraction(host, guide, pages)
+    return extraction if extraction.applies else None
+
+
+def _glanced(message: Message) -> Message:
+    """Once the print has been read, one tile is enough to judge the rest by."""
+    return Message(message.role, *(p.with_detail("low") if isinstance(p, Picture) else p for p in message.parts))
+
+
+def _pages_for_fields(
+    gatherer: EvidenceGatherer, evidence: Evidence, guide: Guide | None
+) -> tuple[list[Page], list[str]]:
+    """The latest pages if they are a document, and a note for each that was too long to take whole."""
+    if not isinstance(guide, JsonSchema):
+        return [], []
+    pages = []
+    notes = []
+    for part in evidence.latest:
+        if isinstance(part, Document):
+            numbers = list(gatherer.search.index(part).texts)
+            if len(numbers) > _MAX_FIELD_PAGES:
+                numbers = numbers[: _MAX_FIELD_PAGES - 2] + numbers[-2:]
+                notes.append(
+                    f"Fields were looked for in the first {_MAX_FIELD_PAGES - 2} and last 2 pages of {part.name}."
+                )
+            pages += [gatherer.search.page(part, number) for number in numbers]
+        else:
+            pages += [page for page in evidence.pages if page.part is part][:1]
+    is_marked = guide.schema.get("x-document") is True
+    readable = (page for page in pages if page.read.unreadable_share < 0.5)
+    return (pages, notes) if any(page.is_mostly_print or (is_marked and page.text) for page in readable) else ([], [])
 
 
 def _pages_to_copy(gatherer: EvidenceGatherer, evidence: Evidence, question: str) -> list[Page] | None:

@@ -12,12 +12,14 @@ from itertools import accumulate, groupby
 
 from beholder_engine.media.document import Document
 from beholder_engine.media.items import Box, Picture
-from beholder_engine.text.geometry import union
+from beholder_engine.text.geometry import area, union
 from beholder_engine.text.line import Line, Word
 from beholder_engine.text.page import PageText
 from beholder_engine.types.events import Source
 
 _MIN_WORDS = 8  # fewer are a sign or a watermark in a photo
+_MIN_DOCUMENT_WORDS = 30
+_MIN_COVERED = 0.07  # of its area, for a card or a ticket with fewer words
 _MIN_DENSE_WORDS = 100
 
 
@@ -55,6 +57,12 @@ class Page:
         return self.word_count >= _MIN_WORDS
 
     @property
+    def is_mostly_print(self) -> bool:
+        """A document, as against a photo with some words in it."""
+        covered = sum(area(line.box) for line in self.lines) / max(1, self.read.size[0] * self.read.size[1])
+        return self.word_count >= _MIN_DOCUMENT_WORDS or (self.has_print and covered >= _MIN_COVERED)
+
+    @property
     def is_dense(self) -> bool:
         return self.word_count >= _MIN_DENSE_WORDS
 
@@ -88,6 +96,18 @@ class Span:
     @property
     def line(self) -> int:
         return self.page.line_at(self.start)
+
+    @property
+    def confidence(self) -> float:
+        """That of its least sure word."""
+        page = self.page
+        touched = range(self.line, page.line_at(max(self.start, self.end - 1)) + 1)
+        placed = (
+            (word, page.line_span(n).start + start, page.line_span(n).start + end)
+            for n in touched
+            for word, (start, end) in zip(page.lines[n].words, page.lines[n].spans(), strict=True)
+        )
+        return min((word.confidence for word, start, end in placed if start < self.end and self.start < end), default=1)
 
     def source(self, answer_span: tuple[int, int] | None = None) -> Source:
         page = self.page

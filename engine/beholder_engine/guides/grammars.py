@@ -85,6 +85,18 @@ class JsonSchema(_GrammarGuide):
                 reason = "oneOf has branches that overlap. Use anyOf." if "oneOf" in problem else _reason(problem)
                 raise InputError(f"This schema cannot be enforced: {reason}")
 
+    @property
+    def schema(self) -> Schema:
+        return self._schema
+
+    def accepts(self, text: str) -> bool:
+        """Whether some JSON is valid."""
+        try:
+            self._read(text)
+        except ValueError:
+            return False
+        return True
+
     def _instructions(self) -> str:
         about = self._schema.get("description")
         notes = field_notes(self._schema)

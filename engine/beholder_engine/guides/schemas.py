@@ -65,7 +65,7 @@ def closed(root: Schema) -> Schema:
     names: dict[str, str] = {}
 
     def twin_of(reference: str) -> str:
-        if reference == "#" or not reference.startswith("#/") or not (target := _resolve(root, reference)):
+        if reference == "#" or not reference.startswith("#/") or not (target := resolve(root, reference)):
             return reference
         if reference not in names:
             names[reference] = f"closed-{len(names)}"
@@ -105,17 +105,17 @@ def _fields(schema: Any, root: Schema, path: str, followed: tuple[str, ...]) -> 
     if not isinstance(schema, dict) or len(followed) > 4:
         return
     if isinstance(reference := schema.get("$ref"), str) and reference not in followed:
-        yield from _fields(_resolve(root, reference), root, path, (*followed, reference))
+        yield from _fields(resolve(root, reference), root, path, (*followed, reference))
     for each in (*schema.get("allOf", ()), *schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items")):
         yield from _fields(each, root, path, followed)
     for name, field in schema.get("properties", {}).items():
-        facts = (_resolve(root, field.get("$ref", "")) | field) if isinstance(field, dict) else {}
+        facts = (resolve(root, field.get("$ref", "")) | field) if isinstance(field, dict) else {}
         note = " ".join(str(facts.get("description", "")).split())[:_MAX_NOTE_LENGTH]
         yield path + name, note
         yield from _fields(field, root, f"{path}{name}.", followed)
 
 
-def _resolve(root: Schema, reference: str) -> Schema:
+def resolve(root: Schema, reference: str) -> Schema:
     found: Any = root if reference.startswith("#") else None
     for step in reference.split("/")[1:]:
         found = found.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None

@@ -1,6 +1,6 @@
 """What asking yields: any number of `Progress`, then of `Thought`, then of `Piece`, then one `Answer`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from beholder_engine.media.items import Box
@@ -58,6 +58,21 @@ class Source:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FieldEvidence:
+    """Where a field's value is printed, and whether a person should check it."""
+
+    needs_review: bool
+    reason: str = ""
+    printed: str | None = None
+    page: int | None = None
+    box: Box | None = None
+    digest: str = ""  # of the picture or document in the message
+    currency: str = ""  # of an amount
+    date_order: str = ""  # "DMY" or "MDY", as a date in figures was read
+    swapped_date: str = ""  # its other reading, where the document did not settle the order
+
+
+@dataclass(frozen=True, kw_only=True)
 class Structured:
     """What a schema or a pattern gave."""
 
@@ -66,6 +81,7 @@ class Structured:
     cut_short: bool  # it was closed early, to fit the token budget
     problem: str  # why it is not valid
     confidence: dict[str, float]  # for each value, by JSON Pointer; "" is the whole answer
+    evidence: dict[str, FieldEvidence] = field(default_factory=dict)  # for values chosen from a page, by JSON Pointer
 
 
 @dataclass(frozen=True, kw_only=True)

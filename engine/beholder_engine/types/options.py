@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from beholder_engine.errors import InputError
 from beholder_engine.media.detail import Detail, check_detail
@@ -37,6 +37,7 @@ class Options:
     logprobs: int | None = None  # report each token's log-probability, and so many of the likeliest beside it
     stop_tokens: tuple[int, ...] = ()  # besides the model's own
     read_text: bool = True  # read the print on pictures, search documents, and hold the answer to them
+    date_order: Literal["DMY", "MDY"] | None = None  # for dates that a document leaves open; None is the locale's
     stop_on_repetition: bool = True
     answer_prefix: str = ""  # the start of the answer, already written; only what follows it is returned
     thinking: bool = False
