@@ -16,6 +16,7 @@ _EXPORTS = {
     "media.raster": ("picture_from_image",),
     "media.reading": ("parse_pages", "read_document", "read_file", "read_media"),
     "media.document": ("Document",),
+    "grounding.fields.parsing": ("parse_value",),
     "grounding.print_reader": ("PrintReader",),
     "text.page": ("PageText",),
     "text.reader": ("read_text",),

@@ -13,6 +13,7 @@ from beholder_engine.generation.context import Context as Context
 from beholder_engine.generation.guide import Guide as Guide
 from beholder_engine.generation.model import Model as Model
 from beholder_engine.generation.model import View as View
+from beholder_engine.grounding.fields.parsing import parse_value as parse_value
 from beholder_engine.grounding.print_reader import PrintReader as PrintReader
 from beholder_engine.guides.decisions import Choice as Choice
 from beholder_engine.guides.decisions import Score as Score

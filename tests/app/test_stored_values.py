@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from beholder.batch.export import captions
-from beholder.batch.store import BatchJob, Row
+from beholder.batch.job import BatchJob
+from beholder.batch.sheet import Row
 from beholder.core.guides import GuideSpec, join_options, presets, split_options
 from beholder.core.settings import Settings, load_settings
 from beholder.formatting.tables import csv_lines, value_as_csv

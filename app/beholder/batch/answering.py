@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Generator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import beholder_engine
-from beholder.batch.store import BatchJob, Row
+from beholder.batch.job import BatchJob
+from beholder.batch.sheet import Row
 from beholder.core.requests import Request, Turn, build_request
 from beholder.formatting.tables import child_pointer, least_confidence
+from beholder.formatting.text import describe_not_found
+from beholder.review.columns import ANSWER, DateOrder
+from beholder.review.record import DOUBTFUL, Evidence, fields_of_result
 from beholder_engine import Answer, Cancelled, Decision, Document, InputError, Structured
 
 if TYPE_CHECKING:
@@ -24,13 +29,22 @@ def check_job(job: BatchJob) -> None:
     job.guide.build()
 
 
-def read_file(job: BatchJob, file: str) -> Request | Row:
+@dataclass(frozen=True)
+class FileRequest:
+    """The request about one file, and the name of that file's content."""
+
+    request: Request
+    digest: str
+
+
+def read_file(job: BatchJob, file: str, date_order: DateOrder | None = None) -> FileRequest | Row:
     """The request about a file, or the row that says why it is skipped."""
     try:
         media = beholder_engine.read_file(Path(job.folder, file), name=file)
         if isinstance(media[0], Document) and media[0].text is not None:  # such as the captions of an earlier run
             raise InputError(f"{file} is not a picture.")
-        return build_request([Turn("user", [*media, job.prompt], job.guide)], job.options)
+        turn = Turn("user", [*media, job.prompt], job.guide)
+        return FileRequest(build_request([turn], replace(job.options, date_order=date_order)), media[0].digest)
     except InputError as error:
         return Row(file, "skipped", note=str(error))
 
@@ -38,14 +52,14 @@ def read_file(job: BatchJob, file: str) -> Request | Row:
 def answer_file(
     context: Context,
     file: str,
-    request: Request,
+    asked: FileRequest,
     cancel: threading.Event | None = None,
 ) -> Generator[None, None, Row]:
     """Pauses at every step, so that more urgent work can go first."""
     try:
-        for event in request.run(context, cancel):
+        for event in asked.request.run(context, cancel):
             if isinstance(event, Answer) and event.finish_reason != "cancelled":
-                return _row(file, event)
+                return replace(_row(file, event), digest=asked.digest)
             yield
     except InputError as error:
         return Row(file, "skipped", note=str(error))
@@ -57,12 +71,28 @@ def _row(file: str, answer: Answer) -> Row:
     note = "Cut short." if answer.finish_reason in ("length", "context_full", "repetition") else ""
     if isinstance(result, Decision):
         cells = {"choice": result.choice} | ({} if result.score is None else {"score": round(result.score, 2)})
-        return Row(file, "done", cells, {"choice": result.confidence}, "None of these fit." if result.none_fit else "")
+        note = "None of these fit." if result.none_fit else ""
+        return Row(file, "done", cells, {"choice": result.confidence}, note, _doubt_of(result))
     if not isinstance(result, Structured):
-        return Row(file, "done", {"answer": answer.text}, note=note)
+        return Row(file, "done", {ANSWER: answer.text}, note=note, evidence=_evidence_of(answer))
     if not result.valid:
         return Row(file, "skipped", note=f"The answer for {file} was not valid. {result.problem}")
-    if not isinstance(result.value, dict):
-        return Row(file, "done", {"answer": result.value}, {"answer": result.confidence[""]}, note)
-    sure = {name: least_confidence(result.confidence, child_pointer("", name)) for name in result.value}
-    return Row(file, "done", result.value, sure, note)
+    cells, evidence = fields_of_result(asdict(result))
+    is_object = isinstance(result.value, dict)
+    sure = {name: least_confidence(result.confidence, child_pointer("", name) * is_object) for name in cells}
+    return Row(file, "done", cells, sure, " ".join([note, *answer.notes]).strip(), evidence)
+
+
+def _doubt_of(decision: Decision) -> dict[str, Evidence]:
+    others = {name: each for name, each in decision.probabilities.items() if name != decision.choice}
+    if not decision.none_fit and decision.confidence >= DOUBTFUL:
+        return {}
+    rival = max(others, key=others.__getitem__)
+    reason = "None of the options fits." if decision.none_fit else f"The model was unsure: it may be “{rival}”."
+    return {"/choice": {"needs_review": True, "reason": reason}}
+
+
+def _evidence_of(answer: Answer) -> dict[str, Evidence]:
+    places = [{"printed": each.text, "page": each.page, "box": each.box} for each in answer.sources[:1]]
+    doubt = {"needs_review": True, "reason": describe_not_found(answer.not_found)} if answer.not_found else {}
+    return {f"/{ANSWER}": next(iter(places), {}) | doubt}

@@ -6,10 +6,12 @@ from dataclasses import asdict
 
 import click
 
+from beholder.batch.export import evidence_of
 from beholder.cli import shared
 from beholder.core.guides import GuideSpec
 from beholder.core.requests import build_request
 from beholder.formatting.text import describe_not_found
+from beholder.review.record import Record, fields_of_result
 from beholder_engine import Answer, BeholderError, Detail, InputError, Options, Piece, Structured, Thought
 
 
@@ -20,9 +22,11 @@ from beholder_engine import Answer, BeholderError, Detail, InputError, Options, 
 @click.option("--max-tokens", type=int, default=Options.max_tokens, metavar="N", help="The longest answer.")
 @click.option("--think", is_flag=True, help="Let a model that can think do so first. Its thought goes to stderr.")
 @shared.schema_option
+@shared.preset_option
+@shared.evidence_option
 @click.option("--regex", metavar="R", help="A regular expression that the whole answer must match.")
 @shared.json_option
-@click.argument("prompt")
+@click.argument("prompt", required=False)
 def ask(
     files: tuple[str, ...],
     pages: str | None,
@@ -35,17 +39,23 @@ def ask(
     max_tokens: int,
     think: bool,
     schema: str | None,
+    preset: str | None,
+    evidence: bool,
     regex: str | None,
     as_json: bool,
-    prompt: str,
+    prompt: str | None,
 ) -> None:
     """Ask one question and stream the answer."""
     options = Options(
         detail=detail, temperature=temperature, seed=seed, max_tokens=max_tokens, thinking=think, read_text=read_text
     )
+    if prompt is None and preset is None:
+        raise click.UsageError("Missing argument 'PROMPT'.")
+    prompt = prompt or ""
+    as_json = as_json or evidence
     if not prompt.strip() and not files:
         raise InputError("The question is empty.")
-    turn = shared.question(files, pages, prompt, _guide(schema, regex))
+    turn = shared.question(files, pages, prompt, _guide(schema, regex, preset))
     request = build_request([turn], options)
     loaded = shared.ready_model(model, backend, needs_sight=turn.has_media)
     thinking = False
@@ -56,7 +66,10 @@ def ask(
         if isinstance(event, Piece) and not as_json:
             click.echo(event.text, nl=False)
         elif isinstance(event, Answer):
-            click.echo(json.dumps(_record(event, loaded.id, loaded.backend), ensure_ascii=False) if as_json else "")
+            record = _record(event, loaded.id, loaded.backend)
+            if evidence and (fields := _fields(event)):
+                record["evidence"] = evidence_of(fields)
+            click.echo(json.dumps(record, ensure_ascii=False) if as_json else "")
             if isinstance(event.result, Structured) and not event.result.valid:
                 raise BeholderError(f"This answer is not valid. {event.result.problem}")
             for remark in () if as_json else _remarks(event):
@@ -68,6 +81,8 @@ def _remarks(answer: Answer) -> Iterator[str]:
         yield f"The answer was cut short after {answer.completion_tokens} tokens."
     if answer.finish_reason == "repetition":
         yield "The answer began to repeat itself, and was ended."
+    if (fields := _fields(answer)) and fields.doubtful:
+        yield f"Check this. {fields.describe_doubts()}"
     if answer.sources and not answer.verbatim:
         yield f"From {answer.sources[0].file}, page {answer.sources[0].page}."
     if answer.not_found:
@@ -75,12 +90,15 @@ def _remarks(answer: Answer) -> Iterator[str]:
     yield from answer.notes
 
 
-def _guide(schema: str | None, regex: str | None) -> GuideSpec:
-    if schema is not None and regex is not None:
-        raise InputError("Give --schema or --regex, not both.")
-    if schema is not None:
-        return GuideSpec("fields", json.dumps(shared.read_schema(schema)))
-    return GuideSpec() if regex is None else GuideSpec("pattern", regex)
+def _guide(schema: str | None, regex: str | None, preset: str | None) -> GuideSpec:
+    shared.refuse_together(schema=schema, regex=regex, preset=preset)
+    return shared.fields_guide(schema, preset) or (GuideSpec() if regex is None else GuideSpec("pattern", regex))
+
+
+def _fields(answer: Answer) -> Record | None:
+    if not isinstance(answer.result, Structured) or not answer.result.valid:
+        return None
+    return Record({}, *fields_of_result(asdict(answer.result)))
 
 
 def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:
@@ -99,5 +117,5 @@ def _record(answer: Answer, model: str, backend: str) -> dict[str, object]:
         "not_found": answer.not_found,
         "notes": answer.notes,
         **({"thought": answer.thought} if answer.thought else {}),
-        **(asdict(answer.result) if answer.result else {}),
+        **{name: each for name, each in (asdict(answer.result) if answer.result else {}).items() if name != "evidence"},
     }

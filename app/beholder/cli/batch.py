@@ -1,16 +1,18 @@
 """`beholder batch`"""
 
-import json
 import sys
 import time
 from contextlib import closing
 from pathlib import Path
 
 import click
+import filelock
 
 from beholder.batch.answering import answer_file, check_job, read_file
 from beholder.batch.export import check_table_path, write_table
-from beholder.batch.store import BatchJob, BatchStore, Row, sampling_of
+from beholder.batch.job import BatchJob, sampling_of
+from beholder.batch.sheet import Row, Sheet
+from beholder.batch.store import BatchStore
 from beholder.cli import shared
 from beholder.core.guides import GuideSpec
 from beholder.formatting.text import counted, readable_time
@@ -19,20 +21,24 @@ from beholder_engine import Detail, InputError, Options, cache_folder
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, resolve_path=True))
-@click.option("--prompt", required=True, help="The question to ask about each file.")
+@click.option("--prompt", help="The question to ask about each file. A preset needs none.")
 @shared.schema_option
+@shared.preset_option
+@shared.evidence_option
 @shared.options_option
 @shared.model_option
 @shared.detail_option
 @shared.backend_option
 @shared.text_option
 @click.option("--max-tokens", type=int, default=Options.max_tokens, metavar="N", help="The longest answer.")
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="A .csv or .jsonl file to write.")
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="An .xlsx, .csv or .jsonl file to write.")
 @click.option("--overwrite", is_flag=True, help="Replace that file without asking.")
 def batch(
     folder: str,
-    prompt: str,
+    prompt: str | None,
     schema: str | None,
+    preset: str | None,
+    evidence: bool,
     options: tuple[str, ...],
     model: str | None,
     detail: Detail,
@@ -43,27 +49,39 @@ def batch(
     overwrite: bool,
 ) -> None:
     """Ask about every file in a folder. If it is interrupted, the same command goes on from there."""
-    if schema and options:
-        raise InputError("Give --schema or --option, not both.")
+    if prompt is None and preset is None:
+        raise click.UsageError("Missing option '--prompt'.")
+    shared.refuse_together(schema=schema or None, option=options, preset=preset)
     check_table_path(out)
     if out.exists() and not (overwrite or (sys.stdin.isatty() and click.confirm(f"Replace {out}?", err=True))):
         raise InputError(f"{out} exists already. Choose another name, or add --overwrite.")
-    spec = GuideSpec.listing("choice", options) if options else GuideSpec()
-    if schema:
-        spec = GuideSpec("fields", json.dumps(shared.read_schema(schema)))
-    job = BatchJob(
-        folder,
-        prompt,
-        spec,
-        detail,
-        shared.named_model(model).id,
-        sampling_of(Options(max_tokens=max_tokens, read_text=read_text)),
-    )
+    spec = GuideSpec.listing("choice", options) if options else shared.fields_guide(schema or None, preset)
+    sampling = sampling_of(Options(max_tokens=max_tokens, read_text=read_text))
+    job = BatchJob(folder, prompt or "", spec or GuideSpec(), detail, shared.named_model(model).id, sampling)
     check_job(job)
-    with closing(BatchStore(cache_folder() / "batches" / job.file_name, job)) as store:
+    path = cache_folder() / "batches" / job.file_name
+    try:
+        with filelock.FileLock(path.with_suffix(".lock"), timeout=0):
+            sheet = _answer_all(job, path, backend)
+            write_table(out, sheet, evidence=evidence)
+            path.unlink()
+    except filelock.Timeout as error:
+        raise InputError("The same command is running already. Wait for it to end.") from error
+    skipped = [row for row in sheet.rows.values() if row.status == "skipped"]
+    for row in skipped:
+        click.echo(f"Skipped {row.file}: {row.note}", err=True)
+    _, doubtful = sheet.tally()
+    click.echo(f"Wrote {counted(len(sheet.done), 'row')} to {out}.", err=True)
+    if doubtful and preset:
+        hint = "" if evidence or out.suffix.lower() == ".xlsx" else " Add --evidence to see which."
+        click.echo(f"{counted(doubtful, 'value')} should be checked.{hint}", err=True)
+
+
+def _answer_all(job: BatchJob, path: Path, backend: str | None) -> Sheet:
+    with closing(BatchStore(path, job)) as store:
         store.scan()
         context = shared.ready_model(job.model, backend, needs_sight=True).context()
-        waiting = [row.file for row in store.rows() if row.status == "waiting"]
+        waiting = [row.file for row in store.sheet().rows.values() if row.status == "waiting"]
         started = time.monotonic()
         for done, file in enumerate(waiting, 1):
             if not isinstance(row := read_file(job, file), Row):
@@ -73,10 +91,4 @@ def batch(
             click.echo(
                 f"{done} of {len(waiting)}: {file}" + (f" ({readable_time(left)} left)" if left else ""), err=True
             )
-        rows = store.rows()
-    write_table(out, job, rows)
-    store.path.unlink()
-    skipped = [row for row in rows if row.status == "skipped"]
-    for row in skipped:
-        click.echo(f"Skipped {row.file}: {row.note}", err=True)
-    click.echo(f"Wrote {counted(len(rows) - len(skipped), 'row')} to {out}.", err=True)
+        return store.sheet()

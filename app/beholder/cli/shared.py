@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from beholder.core.guides import GuideSpec
+from beholder.core.guides import GuideSpec, find_guide
 from beholder.core.requests import Turn
 from beholder.core.settings import load_settings
 from beholder.formatting.text import describe_flaw, describe_install
@@ -21,6 +22,7 @@ from beholder_engine import (
     LoadOptions,
     Media,
     ModelInfo,
+    data_folder,
     parse_pages,
     read_file,
 )
@@ -42,6 +44,10 @@ detail_option = click.option(
 )
 backend_option = click.option("--backend", metavar="NAME", help="By default, the one in the settings.")
 schema_option = click.option("--schema", metavar="FILE", help="A JSON Schema that the answer must fit.")
+preset_option = click.option("--preset", metavar="NAME", help="Fields to fill in: receipt, invoice, or a saved guide.")
+evidence_option = click.option(
+    "--evidence", is_flag=True, help="Say where each field is printed, and whether it should be checked."
+)
 options_option = click.option("--option", "options", multiple=True, metavar="A", help="One of the possible answers.")
 text_option = click.option(
     "--text/--no-text", "read_text", default=True, help="Read the print, and hold answers to it."
@@ -68,6 +74,18 @@ def read_schema(file: str) -> dict[str, Any]:
         return parse_schema(Path(file).read_bytes(), file)
     except OSError as error:
         raise InputError(f"{file} cannot be opened: {error.strerror}.") from error
+
+
+def fields_guide(schema: str | None, preset: str | None) -> GuideSpec | None:
+    if preset is not None:
+        return find_guide(data_folder(), preset)
+    return None if schema is None else GuideSpec("fields", json.dumps(read_schema(schema)))
+
+
+def refuse_together(**given: object) -> None:
+    """Of these options, at most one may be given."""
+    if len(names := [f"--{name}" for name, value in given.items() if value not in (None, ())]) > 1:
+        raise InputError(f"Give {names[0]} or {names[1]}, not both.")
 
 
 def question(files: Sequence[str], pages: str | None, text: str, guide: GuideSpec) -> Turn:

@@ -7,7 +7,8 @@ import io
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -18,12 +19,20 @@ if TYPE_CHECKING:
     from beholder_engine import Guide
 
 Kind = Literal["free", "yes_no", "choice", "score", "fields", "pattern"]
-FIELD_TYPES: dict[str, dict[str, str]] = {
+TABLE = "Table"
+FIELD_TYPES: dict[str, dict[str, Any]] = {
     "Text": {"type": "string"},
+    "Number": {"type": ["number", "null"]},
+    "Amount of money": {"type": ["number", "null"], "x-unit": "money"},
+    "Whole number": {"type": ["integer", "null"]},
+    "Yes or no": {"type": "boolean"},
+    "Date": {"type": ["string", "null"], "format": "date"},
+}
+# As version 1 of the editor wrote them. They could not be empty, and an amount was text.
+_FIRST_TYPES: dict[str, dict[str, Any]] = {
     "Number": {"type": "number"},
     "Amount of money": {"type": "string", "pattern": '^[^0-9.,"]{0,4}[0-9][0-9.,]{0,14}$'},
     "Whole number": {"type": "integer"},
-    "Yes or no": {"type": "boolean"},
     "Date": {"type": "string", "format": "date"},
 }
 DOCUMENT = "x-document"  # a schema's mark that its pictures are print: trim their margins, and look closely
@@ -84,35 +93,47 @@ class Field:
     description: str = ""
     is_list: bool = False
     optional: bool = False
+    columns: tuple[Field, ...] = ()  # of a table
 
 
-def schema_of(fields: list[Field], *, document: bool = False) -> dict[str, Any]:
-    properties: dict[str, Any] = {}
-    for field in fields:
-        if not field.name or field.name in properties:
-            raise InputError(f"Two fields are called {field.name!r}." if field.name else "Every field needs a name.")
-        one = FIELD_TYPES[field.type]
-        schema: dict[str, Any] = {"type": "array", "items": one} if field.is_list else one
-        properties[field.name] = schema | ({"description": field.description} if field.description else {})
-    if not properties:
-        raise InputError("Add at least one field.")
-    required = [field.name for field in fields if not field.optional]
-    return {"type": "object", "properties": properties, "required": required} | ({DOCUMENT: True} if document else {})
+def schema_of(fields: Sequence[Field], *, document: bool = False) -> dict[str, Any]:
+    return _object_of(fields, FIELD_TYPES) | ({DOCUMENT: True} if document else {})
 
 
 def fields_of(schema: Any) -> list[Field] | None:
     """The editor's view of a schema, or None if the editor cannot show all of it."""
-    try:
-        fields = []
-        for name, each in schema["properties"].items():
-            one = {key: value for key, value in each.get("items", each).items() if key != "description"}
-            kind = next(label for label, known in FIELD_TYPES.items() if known == one)
-            fields.append(
-                Field(name, kind, each.get("description", ""), "items" in each, name not in schema["required"])
-            )
-        return fields if schema_of(fields, document=DOCUMENT in schema) == schema else None
-    except (KeyError, TypeError, AttributeError, StopIteration, InputError):
-        return None
+    for types in (FIELD_TYPES, FIELD_TYPES | _FIRST_TYPES):
+        with suppress(KeyError, TypeError, AttributeError, StopIteration, InputError):
+            fields = _fields_in(schema, types)
+            if _object_of(fields, types) | ({DOCUMENT: True} if DOCUMENT in schema else {}) == schema:
+                return fields
+    return None
+
+
+def _object_of(fields: Sequence[Field], types: dict[str, dict[str, Any]], of: str = "") -> dict[str, Any]:
+    properties: dict[str, Any] = {}
+    for field in fields:
+        if not field.name or field.name in properties:
+            raise InputError(f"Two fields are called {field.name!r}." if field.name else "Every field needs a name.")
+        one = _object_of(field.columns, types, field.name) if field.type == TABLE else types[field.type]
+        schema: dict[str, Any] = {"type": "array", "items": one} if field.is_list or field.type == TABLE else one
+        properties[field.name] = schema | ({"description": field.description} if field.description else {})
+    if not properties:
+        raise InputError(f"Add at least one column to {of}." if of else "Add at least one field.")
+    return {"type": "object", "properties": properties, "required": [each.name for each in fields if not each.optional]}
+
+
+def _fields_in(schema: Any, types: dict[str, dict[str, Any]], *, may_nest: bool = True) -> list[Field]:
+    fields = []
+    for name, each in schema["properties"].items():
+        one = {key: value for key, value in each.get("items", each).items() if key != "description"}
+        field = Field(name, description=each.get("description", ""), optional=name not in schema["required"])
+        if "properties" in one and may_nest:
+            fields.append(replace(field, type=TABLE, columns=tuple(_fields_in(one, types, may_nest=False))))
+        else:
+            kind = next(label for label, known in types.items() if known == one)
+            fields.append(replace(field, type=kind, is_list="items" in each))
+    return fields
 
 
 def presets() -> list[GuideSpec]:
@@ -121,6 +142,20 @@ def presets() -> list[GuideSpec]:
     return [
         GuideSpec("fields", json.dumps(schema, indent=2), name) for schema in schemas if (name := schema.pop("title"))
     ]
+
+
+def find_guide(folder: Path, name: str) -> GuideSpec:
+    """A preset or a saved guide, in any case and with hyphens for spaces. A name as it is saved comes first."""
+
+    def plain(text: str) -> str:
+        return " ".join(re.split(r"[\s_-]+", text.strip().casefold()))
+
+    saved = load_guides(folder)
+    guides = [*presets(), *saved]
+    found = [each for each in saved if each.name == name] + [each for each in guides if plain(each.name) == plain(name)]
+    if not found:
+        raise InputError(f"There is no guide called {name!r}. There are: {', '.join(each.name for each in guides)}.")
+    return found[0]
 
 
 def load_guides(folder: Path) -> list[GuideSpec]:

@@ -3,6 +3,7 @@
 import datetime
 import io
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 from beholder.formatting.tables import format_value
 
@@ -26,8 +27,10 @@ def xlsx_bytes(sheets: Mapping[str, Sequence[Sequence[object]]]) -> bytes:
         for y, row in enumerate(rows, 1):
             for x, value in enumerate(row, 1):
                 cell = sheet.cell(y, x)
-                if value is None or isinstance(value, int | float | datetime.date):
+                if value is None or isinstance(value, int | float | Decimal | datetime.date):
                     cell.value = value
+                    if isinstance(value, Decimal):  # an amount of money
+                        cell.number_format = "#,##0.00"
                 else:
                     text = format_value(value).encode(errors="replace").decode()
                     cell.value = ILLEGAL_CHARACTERS_RE.sub("", text)[:_MAX_CELL_CHARACTERS]

@@ -28,6 +28,10 @@ def child_pointer(pointer: str, key: str | int) -> str:
     return f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
 
 
+def pointer_steps(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
 def least_confidence(confidence: dict[str, float], pointer: str) -> float:
     """Of the values at or under a JSON Pointer."""
     return min((p for at, p in confidence.items() if f"{at}/".startswith(f"{pointer}/")), default=1.0)
@@ -43,12 +47,21 @@ def table_of(rows: list[Any]) -> tuple[list[str], list[list[Any]]]:
     return header, [[row.get(key) for key in header] if isinstance(row, dict) else row for row in rows]
 
 
+def value_as_rows(value: Any) -> list[list[Any]]:
+    """For pasting: the plain fields as a heading and a row, and under them each table."""
+    found = list(flatten(value))
+    plain = [(label, each) for _, label, each in found if not is_table(each)]
+    rows = [list(each) for each in zip(*plain, strict=True)]
+    for header, table in (table_of(each) for _, _, each in found if is_table(each)):
+        rows += [*[[]] * bool(rows), *[header] * bool(header), *table]
+    return rows
+
+
 def value_as_csv(value: Any) -> str:
     """An answer that is one table becomes that table. Any other becomes one row."""
     found = list(flatten(value))
-    if len(found) == 1 and is_table(found[0][2]):
-        header, rows = table_of(found[0][2])
-        return "".join(csv_lines([header, *rows] if header else rows))
+    if len(found) == 1:
+        return "".join(csv_lines(value_as_rows(value)))
     return "".join(csv_lines([[label for _, label, _ in found], [each for _, _, each in found]]))
 
 

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from huggingface_hub import errors as hub_errors
 from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status  # type: ignore[attr-defined]
 
 from beholder_engine.errors import InputError, ModelError
+from beholder_engine.library.polling import polled
 from beholder_engine.nn.weight_files import INDEX, weight_files
 
 _CONFIG_FILES = re.compile(
@@ -113,18 +114,26 @@ class Hub:
         return reply.content
 
     def _continue(self, file: RemoteFile, partial: Path, have: int, on_bytes: Callable[[int], None]) -> None:
+        with partial.open("r+b") as out:
+            out.seek(have)
+            for offset, chunk in polled(self._chunks(file, have), lambda: on_bytes(out.tell())):
+                if offset != out.tell():  # a server that ignores Range sends the file from its start
+                    out.truncate(out.seek(offset))
+                out.write(chunk)
+                on_bytes(out.tell())
+            if out.tell() < file.size:
+                raise httpx2.ReadError("The reply ended early.")
+
+    def _chunks(self, file: RemoteFile, have: int) -> Generator[tuple[int, bytes], None, None]:
         headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
         with get_session().stream(
             "GET", file.url, headers=headers, timeout=self._timeout, follow_redirects=True
         ) as reply:
             hf_raise_for_status(reply)
-            # A server that ignores Range sends the file from its start.
-            with partial.open("ab" if reply.status_code == httpx2.codes.PARTIAL_CONTENT else "wb") as out:
-                for chunk in reply.iter_bytes():
-                    out.write(chunk)
-                    on_bytes(out.tell())
-                if out.tell() < file.size:
-                    raise httpx2.ReadError("The reply ended early.")
+            offset = have if reply.status_code == httpx2.codes.PARTIAL_CONTENT else 0
+            for chunk in reply.iter_bytes():
+                yield offset, chunk
+                offset += len(chunk)
 
 
 def _matches(file: RemoteFile, path: Path, keep_going: Callable[[], None]) -> bool:

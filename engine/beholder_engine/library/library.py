@@ -17,6 +17,7 @@ from beholder_engine.errors import InputError, ModelError
 from beholder_engine.folders import cache_folder, data_folder
 from beholder_engine.library.catalogue import ModelInfo, catalogue, default_id
 from beholder_engine.library.load_options import LoadOptions
+from beholder_engine.library.polling import polled
 from beholder_engine.library.progress import InstallProgress, Reporter
 from beholder_engine.library.store import ModelStore
 
@@ -218,7 +219,8 @@ class Library:
         store = self._store(info)
         with store.lock(info):
             # Asked first, so that a hub out of reach leaves no unfinished install behind.
-            listing = self._hub().listing(info.repository, info.revision) if info.repository else None
+            asking = (self._hub().listing(each, info.revision) for each in [info.repository] if each)
+            listing = next(polled(asking, report.check), None)
             store.write(replace(info, status="unfinished"))
             if listing:
                 info = download(self._hub(), listing, info, store.checkpoint(info), report)

@@ -38,9 +38,12 @@ class Reporter:
         self._stage: Stage | None = None
         self._samples: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
 
-    def __call__(self, stage: Stage, done: int, total: int) -> None:
+    def check(self) -> None:
         if self._cancel and self._cancel.is_set():
             raise Cancelled
+
+    def __call__(self, stage: Stage, done: int, total: int) -> None:
+        self.check()
         now = time.monotonic()
         if stage != self._stage:
             self._stage = stage

@@ -1,9 +1,11 @@
 """What asking yields: any number of `Progress`, then of `Thought`, then of `Piece`, then one `Answer`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from beholder_engine.media.items import Box
+
+UNSETTLED_DATE = "The day and the month could be either way round."
 
 FinishReason = Literal["stop", "stop_string", "length", "context_full", "repetition", "cancelled"]
 
@@ -70,6 +72,11 @@ class FieldEvidence:
     currency: str = ""  # of an amount
     date_order: str = ""  # "DMY" or "MDY", as a date in figures was read
     swapped_date: str = ""  # its other reading, where the document did not settle the order
+
+    def with_date_order(self, order: str) -> "FieldEvidence":
+        """Once other documents have settled it. If it is not `date_order`, the value is then `swapped_date`."""
+        reason = self.reason.removesuffix(UNSETTLED_DATE).strip()
+        return replace(self, needs_review=bool(reason), reason=reason, date_order=order, swapped_date="")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ import threading
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QProgressBar
+from PySide6.QtWidgets import QComboBox, QFileDialog, QMessageBox, QProgressBar
 
 from beholder.core.guides import Field, GuideSpec, load_guides
 from beholder.ui.controllers import batch as batch_run
@@ -26,19 +26,19 @@ def test_choice_shows_bars_and_a_bad_guide_keeps_the_draft(person, qtbot):
 def test_fields_from_the_editor_are_saved_answered_and_copied(person):
     person.window.preferences.change(max_tokens=80)
     editor = person.composer.guides.edit_fields(GuideSpec("fields"))
-    editor.add_field(Field("<b>paid", "Yes or no", "whether it is paid"))
+    editor.fields.add_field(Field("<b>paid", "Yes or no", "whether it is paid"))
     editor.name.setText("Bills")
     editor.use.click()
     person.settle()
     answer = person.ask("Well?")
-    assert "<b>paid" in answer.text.toPlainText() and "% sure" in answer.text.toPlainText()
+    assert "<b>paid" in answer.text.toPlainText() and "%" not in answer.text.toPlainText()
     person.press(answer, "Copy JSON")
     paid = json.loads(QGuiApplication.clipboard().text())["<b>paid"]
     person.press(answer, "Copy CSV")
     assert QGuiApplication.clipboard().text().split() == ["<b>paid", json.dumps(paid)]
     person.restart()
     (saved,) = load_guides(data_folder())
-    assert [row.field() for row in person.composer.guides.edit_fields(saved).rows] == [
+    assert person.composer.guides.edit_fields(saved).fields.fields() == [
         Field("<b>paid", "Yes or no", "whether it is paid")
     ]
 
@@ -75,10 +75,10 @@ def test_folder_from_drop_to_export_with_a_pause_a_chat_and_a_restart(person, ph
     (folder / "more.zip").write_bytes(b"PK\x03\x04")
     read, paused, opened = batch_run.read_file, threading.Event(), []
 
-    def held(job, file):
+    def held(job, file, order):
         opened.append(file)
         assert file != "2.png" or paused.wait(60)
-        return read(job, file)
+        return read(job, file, order)
 
     monkeypatch.setattr(batch_run, "read_file", held)
     person.drop(folder)
@@ -99,25 +99,34 @@ def test_folder_from_drop_to_export_with_a_pause_a_chat_and_a_restart(person, ph
     person.settle()
     assert opened.count("0.png") == 1 and "7 of 7 files · 2 skipped" in page.status.text()
 
-    page.table.sortByColumn(2, Qt.SortOrder.AscendingOrder)
-    sure = [row.least_confidence for row in page.answers.rows]
-    assert sure[:5] == sorted(sure[:5]) and "damaged" in page.answers.rows[5].note
-    page.answers.setData(page.answers.index(0, 1), "bird")
+    answers = page.results.answers
+    page.results.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    assert answers.files[:3] == ["more.zip", "half.jpg", "4.png"] and "damaged" in answers.index(1, 2).data()
+    cell = answers.index_of("0.png", "/choice")
+    other = "+dog" if cell.data() == "=cat" else "=cat"
+    answers.setData(cell, "vehicel")
     person.settle()
-    page.export_table("csv")
+    assert "not one of =cat, +dog" in page.results.panel.remark.text()
+    page.results.table.edit(cell)
+    (options,) = page.results.table.findChildren(QComboBox)
+    options.setCurrentText(other)
+    options.activated.emit(options.currentIndex())
+    person.settle()
+    assert "Corrected by you" in cell.data(Qt.ItemDataRole.ToolTipRole)
+    page.outputs.export_table("csv")
     dialog = person.dialog(QFileDialog)
     dialog.fileSelected.emit(str(tmp_path / "out.csv"))
     dialog.reject()
     person.settle()
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         first, *others = csv.DictReader(file)
-    assert (first["choice"], first["confidence"]) == ("bird", "1.0")
+    assert (first["choice"], first["confidence"]) == (f"'{other}", "1.0")
     assert len(others) == 4 and {row["choice"] for row in others} <= {"'=cat", "'+dog"}
 
     (folder / "0.txt").write_text("mine")
-    page.export_captions()
+    page.outputs.export_captions()
     question = person.dialog(QMessageBox)
     assert (folder / "0.txt").read_text() == "mine"
     person.press(question, "Replace")
     person.settle()
-    assert (folder / first["file"]).with_suffix(".txt").read_text() == "bird\n"
+    assert (folder / first["file"]).with_suffix(".txt").read_text() == f"{other}\n"

@@ -59,5 +59,5 @@ def test_a_saved_run_resumes_with_its_answers(upgrader, home, newest, kept):
     page = upgrader.window.batch
     upgrader.press(page, "Resume")
     upgrader.settle()
-    assert page.answers.index(0, 1).data(Qt.ItemDataRole.DisplayRole) == kept
+    assert page.results.answers.index(0, 1).data(Qt.ItemDataRole.DisplayRole) == kept
     assert "3 of 3 files" in page.status.text() and len(list(home.glob("batches/*.sqlite"))) == 2

@@ -1,15 +1,15 @@
-"""The folder side of the window: one question, a table of answers, and export."""
+"""The folder side of the window: one question above the table of its answers."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFileDialog, QMenu, QTableView, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
-from beholder.batch.export import captions, write_captions, write_table
-from beholder.batch.store import BatchJob, sampling_of
+from beholder.batch.job import BatchJob, sampling_of
+from beholder.batch.runs import SavedRun
 from beholder.formatting.text import counted, readable_time
-from beholder.ui.batch.table import BatchTableModel
+from beholder.ui.batch.outputs import OutputsMenu
+from beholder.ui.batch.results import BatchResults
+from beholder.ui.batch.runs import RunsDialog
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
@@ -25,13 +25,13 @@ from beholder.ui.widgets.controls import (
     progress_bar,
     row,
     set_tooltip,
-    with_accessible_name,
 )
-from beholder.ui.widgets.setting_box import DETAIL_NAMES, choice_box
+from beholder.ui.widgets.notifications import NotificationBar
+from beholder.ui.widgets.setting_box import DETAIL_HINT, DETAIL_NAMES, combo_box
 
 
 class BatchPage(QWidget):
-    """The form and the table of a folder run."""
+    """The form of a folder run, its results and its progress."""
 
     def __init__(
         self,
@@ -39,114 +39,82 @@ class BatchPage(QWidget):
         models: ModelController,
         preferences: Preferences,
         tasks: TaskManager,
-        tell: Callable[[str], object],
+        notice: NotificationBar,
     ) -> None:
         super().__init__()
         self.run = run
         self._models = models
         self._preferences = preferences
-        self._files = tasks.files
-        self._tell = tell
         self._folder = ""
+        self._fills_form = True  # from the next run that opens
         self._where = ElidedLabel("muted")
         self.prompt = line_edit("Question for every file", "What to ask about each file")
         self.guides = GuideBar(models, tasks.disk)
         self.go = Button("Start", self._go, "primary")
-        detail = choice_box(preferences, "detail", "Detail", DETAIL_NAMES)
-        choosing = row(Button("Choose folder…", self.pick, glyph="folder"), self._where)
-        form = frame(column(choosing, row(self.prompt, detail, self.go), self.guides, margins=(14, 14, 14, 12)), "card")
-        self.answers = BatchTableModel(run, tasks.previews)
-        self.table = with_accessible_name(QTableView(showGrid=False, sortingEnabled=True), "Answers")
-        self.table.setIconSize(QSize(44, 44))
-        self.table.setTabKeyNavigation(False)
-        self.table.setModel(self.answers)
-        self.table.verticalHeader().hide()
-        self.table.verticalHeader().setDefaultSectionSize(54)
-        header = self.table.horizontalHeader()
-        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        header.setStretchLastSection(True)
+        self.detail = combo_box("Detail", DETAIL_NAMES)  # this view's own: the setting is only where it starts
+        self.detail.setCurrentIndex(self.detail.findData(preferences.current.detail))
+        set_tooltip(self.detail, DETAIL_HINT)
+        self._question = frame(column(row(self.prompt, self.detail), self.guides))
+        self._reveal = Button("Change the question", lambda: self._show_question(True), "chip")
+        earlier = Button("Earlier runs", lambda: run.list_runs(self._show_runs), "chip")
+        choosing = row(Button("Choose folder…", self.pick, glyph="folder"), self._where, self._reveal, earlier, self.go)
+        form = frame(column(choosing, self._question, margins=(12, 10, 12, 10)), "card")
+        self.results = BatchResults(run, tasks, lambda: preferences.current.load_options().cache_bytes)
         self._bar = progress_bar("Files answered")
         self.status = ElidedLabel("muted")
+        self.outputs = OutputsMenu(self, run, tasks.files, notice)
         self._export = Button("Export")
-        menu = QMenu(self)
-        menu.addAction("CSV, for spreadsheets…", lambda: self.export_table("csv"))
-        menu.addAction("JSON Lines…", lambda: self.export_table("jsonl"))
-        menu.addAction("A caption beside each picture", self.export_captions)
         self._export.setProperty("dropdown", True)
-        self._export.setMenu(menu)
-        self._clear = Button(
-            "Clear", lambda: confirm(self, "Clear these answers?", "The files are not touched.", "Clear", run.discard)
-        )
+        self._export.setMenu(self.outputs)
+        self._clear = Button("Clear", lambda: run.list_runs(self._ask_to_clear))
         footer = row(self.status, self._clear, self._export)
-        self.setLayout(column(form, self.table, self._bar, footer, spacing=12, margins=(24, 16, 24, 16)))
+        layout = column(form, self.results, self._bar, footer, spacing=10, margins=(20, 4, 20, 12))
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
         self.prompt.returnPressed.connect(self.go.click)
         run.opened.connect(self._on_opened)
-        self.answers.modelReset.connect(self._size_columns)
-        for signal in (
-            run.changed,
-            run.answered,
-            models.changed,
-            preferences.changed,
-            self.guides.changed,
-            self.prompt.textChanged,
-        ):
+        for signal in (run.changed, run.answered, run.review.changed, models.changed, preferences.changed):
             signal.connect(self._refresh)
-        self._refresh()
+        for signal in (self.guides.changed, self.prompt.textChanged, self.detail.currentIndexChanged):
+            signal.connect(self._refresh)
+        self._show_question(True)
 
     def pick(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of pictures", self._folder):
             self.set_folder(Path(folder))
 
     def set_folder(self, folder: Path) -> None:
+        """The table shows that folder's latest run, or nothing."""
         self._folder = str(folder.absolute())
-        self.prompt.setFocus()
+        self._fills_form = not self.prompt.text() and self.guides.spec.kind == "free"
+        if not self.run.store or self.run.store.job.folder != self._folder:
+            self.run.reopen_last(self._folder)
+        self._show_question(True)
+
+    def _show_question(self, shown: bool) -> None:
+        """It is folded away while answers are checked, which need the room."""
+        self._question.setVisible(shown)
+        self._reveal.setVisible(not shown)
+        (self.prompt if shown else self.results.table).setFocus()
         self._refresh()
 
-    def export_table(self, suffix: str) -> None:
+    def _show_runs(self, runs: list[SavedRun]) -> None:
+        def reopen(saved: SavedRun) -> None:
+            self._folder = ""
+            self._fills_form = True
+            self.run.reopen(saved.path)
+
+        dialog = RunsDialog(self, self.run, runs)
+        dialog.chosen.connect(reopen)
+        dialog.open()
+
+    def _ask_to_clear(self, runs: list[SavedRun]) -> None:
         if store := self.run.store:
-            rows = list(self.answers.rows)
-            suggested = f"{store.job.folder}.{suffix}"
-            dialog = QFileDialog(
-                self,
-                "Export",
-                suggested,
-                f"*.{suffix}",
-                defaultSuffix=suffix,
-                acceptMode=QFileDialog.AcceptMode.AcceptSave,
-            )
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            dialog.fileSelected.connect(
-                lambda file: self._files.run(
-                    lambda: write_table(Path(file), store.job, rows), lambda _: self._tell(f"Saved {Path(file).name}.")
-                )
-            )
-            dialog.open()
-
-    def export_captions(self) -> None:
-        if not (store := self.run.store):
-            return
-        texts = captions(store.job, self.answers.rows)
-
-        def write() -> None:
-            self._files.run(
-                lambda: write_captions(texts),
-                lambda _: self._tell(f"Wrote {counted(len(texts), 'caption')}."),
-            )
-
-        def ask(existing: list[Path]) -> None:
-            if existing:
-                confirm(
-                    self,
-                    f"Replace {counted(len(existing), 'text file')}?",
-                    f"{existing[0].name} exists already.",
-                    "Replace",
-                    write,
-                )
-            else:
-                write()
-
-        self._files.run(lambda: [path for path in texts if path.exists()], ask)
+            own = [each for each in runs if each.job and each.job.folder == store.job.folder]
+            earlier = f", and those of its {counted(len(own) - 1, 'other run')}" if len(own) > 1 else ""
+            question = f"Clear this folder's answers{earlier}?"
+            detail = "Your corrections go with them. The files are not touched."
+            confirm(self, question, detail, "Clear", lambda: self.run.delete(own))
 
     def _job(self) -> BatchJob:
         active = self._models.active
@@ -154,12 +122,13 @@ class BatchPage(QWidget):
             self._folder,
             self.prompt.text().strip(),
             self.guides.spec,
-            self._preferences.current.detail,
+            self.detail.currentData(),
             active.id if active else "",
             sampling_of(self._preferences.current.options()),
         )
 
     def _go(self) -> None:
+        self._fills_form = False
         if self.run.running:
             self.run.pause()
         else:
@@ -171,35 +140,41 @@ class BatchPage(QWidget):
         return store.job if store and self.run.waiting and store.job == self._job() else None
 
     def _on_opened(self) -> None:
-        if (store := self.run.store) and not self._folder:
-            self._folder = store.job.folder
+        store = self.run.store
+        if store and self._fills_form:
+            self._folder = self._folder or store.job.folder
             self.prompt.setText(store.job.prompt)
             self.guides.set_spec(store.job.guide)
-
-    def _size_columns(self) -> None:
-        fields = len(self.answers.fields)
-        for index, width in enumerate([200, *[max(120, 380 // max(1, fields))] * fields, 110]):
-            self.table.setColumnWidth(index, width)
+            self.detail.setCurrentIndex(self.detail.findData(store.job.detail))
+        self._fills_form = False
+        self._show_question(not store or store.job != self._job())
 
     def _refresh(self) -> None:
         run = self.run
-        total = len(self.answers.rows)
-        self._where.setText(Path(self._folder).name or self._folder or "Or drop a folder on this window.")
+        asked = [self.guides.spec.name, self.prompt.text().strip()] if self._question.isHidden() else []
+        where = Path(self._folder).name or self._folder or "Or drop a folder on this window."
+        self._where.setText(" · ".join(filter(None, [where, *asked])))
         set_tooltip(self._where, self._folder)
         self.go.set_text("Pause" if run.running else "Resume" if self._resumable() else "Start")
         reason = self._models.unavailable_reason("pictures") or ("" if self._folder else "Choose a folder first.")
         self.go.setEnabled(run.running or not reason)
         set_tooltip(self.go, reason)
+        total = len(run.sheet.rows)
         self._bar.setValue(1000 * (total - len(run.waiting)) // max(1, total))
         self._bar.setVisible(bool(run.waiting))
-        skipped = sum(each.status == "skipped" for each in self.answers.rows)
-        left = run.seconds_left
-        parts = [f"{total - len(run.waiting):,} of {counted(total, 'file')}", skipped and f"{skipped:,} skipped"]
-        parts.append(
-            f"{readable_time(left)} left" if left else "" if run.running else "Double-click an answer to correct it"
-        )
-        self.status.setText(
-            " · ".join(str(part) for part in parts if part) if total else "Each file's answer will be a row here."
-        )
+        self.status.setText(self._progress() if total else "Each file's answer will be listed here.")
         self._export.setEnabled(total > len(run.waiting))
         self._clear.setEnabled(total > 0)
+
+    def _progress(self) -> str:
+        run = self.run
+        total = len(run.sheet.rows)
+        skipped, doubtful = run.sheet.tally()
+        left = run.seconds_left
+        parts = [
+            f"{total - len(run.waiting):,} of {counted(total, 'file')}",
+            skipped and f"{skipped:,} skipped",
+            doubtful and f"{counted(doubtful, 'value')} to check",
+            f"{readable_time(left)} left" if left else doubtful and "Space goes to the next, and Enter accepts it",
+        ]
+        return " · ".join(str(part) for part in parts if part)

@@ -1,121 +1,143 @@
-"""A folder's rows as a table that can be sorted and corrected."""
+"""A folder's rows as a table that can be sorted, filtered and corrected."""
 
 import html
-import json
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPixmap, QPixmapCache
 
 from beholder.batch.export import columns
-from beholder.batch.store import Row
-from beholder.formatting.tables import format_value
+from beholder.batch.sheet import Row
+from beholder.formatting.tables import child_pointer, format_value
+from beholder.review.record import field_of
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.tasks import TaskQueue
-from beholder.ui.guides.results import DOUBTFUL
+from beholder.ui.review.values import ROOT, VALUE_ROLE, Index, Role, ValueModel
 from beholder.ui.widgets.theme import colour
 
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
+_ICON_EDGE = 96  # three times the size that it is shown at, for the densest screens
 
 
-class BatchTableModel(QAbstractTableModel):
-    """The columns are the file, each field, the confidence and a note."""
+class BatchTableModel(ValueModel):
+    """The columns are the file, each field, and what there is to check or to know."""
 
     def __init__(self, run: BatchController, previews: TaskQueue) -> None:
-        super().__init__()
+        super().__init__(run.review)
         self._run = run
         self._previews = previews
-        self.rows: list[Row] = []
+        self.files: list[str] = []  # those on show, in order
         self.fields: list[str] = []
         self._places: dict[str, int] = {}
         self._loading: set[str] = set()
+        self._order = (-1, Qt.SortOrder.AscendingOrder)
+        self._words: list[str] = []
+        self._only_doubtful = False
         run.opened.connect(self._reset)
         run.answered.connect(self._update)
+        run.changed.connect(self._repaint)
+        run.review.changed.connect(self._repaint)
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return len(self.rows)
+    def set_filter(self, text: str, only_doubtful: bool) -> None:
+        """A row that stops matching as it is corrected stays until the filter next changes."""
+        self._words = text.casefold().split()
+        self._only_doubtful = only_doubtful
+        self._reset()
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return len(self.fields) + 3
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._order = (column, order)
+        self._reset()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.files)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(self.fields) + 2
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         titled = role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return ["File", *self.fields, "Confidence", "Note"][section] if titled else None
+        return ["File", *self.fields, "Check"][section] if titled else None
+
+    def place_at(self, index: Index) -> tuple[str, str] | None:
+        if not index.isValid():
+            return None
+        is_field = 0 < index.column() <= len(self.fields)
+        return self.files[index.row()], child_pointer("", self.fields[index.column() - 1]) if is_field else ""
+
+    def index_of(self, key: str, pointer: str) -> QModelIndex:
+        column = self.fields.index(name) + 1 if pointer and (name := field_of(pointer)) in self.fields else 0
+        return self.index(self._places.get(key, -1), column)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        row = self.rows[index.row()]
-        field = self._field(index.column())
-        value = self._value(row, index.column())
-        is_confidence = index.column() == len(self.fields) + 1
-        if role == Role.DisplayRole:
-            return f"{value:.0%}" if is_confidence and value is not None else format_value(value)
-        if role == Role.EditRole:
-            return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        if role == Role.ToolTipRole and value and not is_confidence:
-            return f"<qt>{html.escape(format_value(value))}</qt>"
+        if 0 < index.column() <= len(self.fields):
+            return super().data(index, role)
+        row = self._run.sheet.rows[self.files[index.row()]]
+        text = format_value(self._value(row, index.column()))
+        if role in (Role.DisplayRole, VALUE_ROLE):
+            return f"Reading {text}…" if role == Role.DisplayRole and text and row.file == self._run.reading else text
+        if role == Role.ToolTipRole and text:
+            return f"<qt>{html.escape(text)}</qt>"
         if role == Role.DecorationRole and index.column() == 0 and row.status == "done":
             return self._thumbnail(row.file)
+        if role == Role.BackgroundRole and row.file == self._run.reading:
+            return QColor(colour("tint"))
         if role == Role.ForegroundRole:
-            sure = value if is_confidence else row.confidence.get(field or "")
-            return QColor(
-                colour("muted" if row.status != "done" else "doubt" if sure is not None and sure < DOUBTFUL else "text")
-            )
+            tone = "link" if row.file == self._run.reading else "muted" if row.status != "done" else ""
+            return QColor(colour(tone or ("doubt" if index.column() else "text")))
         return None
 
-    def flags(self, index: Index) -> Qt.ItemFlag:
-        editable = self._field(index.column()) is not None and self.rows[index.row()].status == "done"
-        return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if editable else Qt.ItemFlag.NoItemFlags)
+    def _value(self, row: Row, column: int) -> Any:
+        record = self._run.sheet.record(row.file)
+        if column > len(self.fields):
+            return f"{record.describe_doubts()} {row.note}".strip() or None
+        return record.values.get(self.fields[column - 1]) if column else row.file
 
-    def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
-        row = self.rows[index.row()]
-        field = self._field(index.column())
-        if field is None or value == self.data(index, Role.EditRole):
+    def _matches(self, row: Row) -> bool:
+        if self._only_doubtful and not self._run.sheet.record(row.file).doubtful:
             return False
-        try:  # a number stays a number
-            typed = value if isinstance(row.cells.get(field, ""), str) else json.loads(value)
-        except ValueError:
-            typed = value
-        self._run.save_row(replace(row, cells=row.cells | {field: typed}, confidence=row.confidence | {field: 1.0}))
-        return True
+        if not self._words:
+            return True
+        values = (self._value(row, column) for column in range(self.columnCount()))
+        text = " ".join(f"{each:.2f}" if isinstance(each, float) else format_value(each) for each in values).casefold()
+        return all(word in text for word in self._words)
 
-    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+    def _sorted(self, rows: list[Row]) -> list[Row]:
+        column, order = self._order
+
         def key(row: Row) -> tuple[float, str]:
             value = self._value(row, column)
             return (value, "") if isinstance(value, int | float) else (0, format_value(value).casefold())
 
-        if column >= 0:
-            filled = [row for row in self.rows if self._value(row, column) is not None]
-            blank = [row for row in self.rows if self._value(row, column) is None]
-            self._reset(sorted(filled, key=key, reverse=order == Qt.SortOrder.DescendingOrder) + blank)
+        if not 0 <= column < self.columnCount():
+            return rows
+        filled = [row for row in rows if self._value(row, column) is not None]
+        blank = [row for row in rows if self._value(row, column) is None]
+        return sorted(filled, key=key, reverse=order == Qt.SortOrder.DescendingOrder) + blank
 
-    def _field(self, column: int) -> str | None:
-        return self.fields[column - 1] if 0 < column <= len(self.fields) else None
-
-    def _value(self, row: Row, column: int) -> Any:
-        return [row.file, *map(row.cells.get, self.fields), row.least_confidence, row.note or None][column]
-
-    def _reset(self, rows: list[Row]) -> None:
+    def _reset(self) -> None:
         self.beginResetModel()
-        self.rows = rows
-        self._places = {row.file: place for place, row in enumerate(rows)}
-        self.fields = columns(self._run.store.job, rows) if self._run.store else []
+        self.fields = columns(self._run.sheet)
+        self.files = [row.file for row in self._sorted(list(filter(self._matches, self._run.sheet.rows.values())))]
+        self._places = {file: place for place, file in enumerate(self.files)}
         self.endResetModel()
 
     def _update(self, row: Row) -> None:
-        self.rows[self._places[row.file]] = row
         QPixmapCache.remove(self._cache_key(row.file))
-        if row.cells.keys() <= set(self.fields):
-            self._repaint(row.file)
-        else:
-            self._reset(self.rows)
+        if not row.cells.keys() <= set(self.fields):
+            self._reset()
+        elif row.file not in self._places and self._matches(row):
+            self.beginInsertRows(ROOT, len(self.files), len(self.files))
+            self._places[row.file] = len(self.files)
+            self.files.append(row.file)
+            self.endInsertRows()
+        self._repaint()
 
-    def _repaint(self, file: str) -> None:
-        if (place := self._places.get(file)) is not None:
-            self.dataChanged.emit(self.index(place, 0), self.index(place, self.columnCount() - 1))
+    def _repaint(self) -> None:
+        """One answer can settle the dates of other rows. The view draws only those that are in sight."""
+        if self.files:
+            self.dataChanged.emit(
+                self.index(0, 0), self.index(len(self.files) - 1, self.columnCount() - 1), [Role.DisplayRole]
+            )
 
     def _cache_key(self, file: str) -> str:
         return f"{self._run.store and self._run.store.path.name} {file}"
@@ -130,17 +152,18 @@ class BatchTableModel(QAbstractTableModel):
         if store and key not in self._loading:
             self._loading.add(key)
             read = partial(store.thumbnail, file)
-            self._previews.run(lambda: _squared(read()), partial(self._on_thumbnail, key, file), lambda _: None)
+            self._previews.run(lambda: _squared(read()), partial(self._on_thumbnail, key), lambda _: None)
         return None
 
-    def _on_thumbnail(self, key: str, file: str, image: QImage) -> None:
+    def _on_thumbnail(self, key: str, image: QImage) -> None:
         if QPixmapCache.insert(key, QPixmap.fromImage(image)):
             self._loading.discard(key)
-            self._repaint(file)
+            self._repaint()
 
 
 def _squared(data: bytes) -> QImage:
+    edge = _ICON_EDGE
     image = QImage.fromData(data).scaled(
-        96, 96, Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
+        edge, edge, Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
     )
-    return image.copy((image.width() - 96) // 2, (image.height() - 96) // 2, 96, 96)
+    return image.copy((image.width() - edge) // 2, (image.height() - edge) // 2, edge, edge)

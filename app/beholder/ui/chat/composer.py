@@ -12,7 +12,7 @@ from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.guides.bar import GuideBar
 from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, frame, label, row, set_tooltip
-from beholder.ui.widgets.setting_box import DETAIL_NAMES, choice_box
+from beholder.ui.widgets.setting_box import DETAIL_HINT, DETAIL_NAMES, choice_box
 
 _MAX_LINES = 8
 
@@ -90,7 +90,7 @@ class Composer(QFrame):
         self.view = ElidedLabel("small")
         set_tooltip(
             self.view,
-            "The most that the model will see. It looks at a picture in square pieces, called tiles. "
+            "The most that the model will see. It looks at a picture in square pieces, and more pieces take longer. "
             "For small things, raise the detail, or click the picture and drag a region.",
         )
         self.send = IconButton(
@@ -144,7 +144,7 @@ class Composer(QFrame):
         self.strip.show_attachments(draft.attachments, self._importer.waiting)
         blind = self._models.unavailable_reason("pictures")
         self.detail.setEnabled(not blind)
-        set_tooltip(self.detail, blind or "How closely the model looks. More shows it smaller things, and is slower.")
+        set_tooltip(self.detail, blind or DETAIL_HINT)
         self.think.setVisible(not self._models.unavailable_reason("thinking"))
         hint = (
             "Ask about this"

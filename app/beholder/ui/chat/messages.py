@@ -9,15 +9,17 @@ from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCursor, QGuiApplication
 from PySide6.QtWidgets import QGridLayout, QToolTip, QWidget
 
-from beholder.formatting.tables import value_as_csv
+from beholder.formatting.tables import value_as_csv, value_as_rows
 from beholder.formatting.text import describe_dropped, describe_not_found
 from beholder.history.records import StoredMessage
+from beholder.review.stored import corrected_value, record_of
 from beholder.ui.chat.provenance import SOURCE_SCHEME, citations_of, marks_of
 from beholder.ui.chat.thought import ThoughtView
 from beholder.ui.chat.thumbnails import ThumbnailLoader
 from beholder.ui.controllers.chat import ChatController
 from beholder.ui.guides.bar import KINDS
-from beholder.ui.guides.results import ProbabilityBars, decision_html, structured_html
+from beholder.ui.guides.results import VALUE_SCHEME, ProbabilityBars, decision_html, fields_html
+from beholder.ui.widgets.clipboard import copy_rows
 from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, clear, column, frame, label, row, set_tooltip
 from beholder.ui.widgets.rich_text import RichTextView
 from beholder.ui.widgets.theme import is_dark
@@ -87,6 +89,7 @@ class AnswerView(MessageView):
     """A model's message, as it streams and once it has ended."""
 
     source_clicked = Signal(object, object)  # the message, and one of its sources
+    review_wanted = Signal(object, str)  # the message, and the pointer of one of its values
 
     def __init__(self, entry: StoredMessage, chat: ChatController) -> None:
         super().__init__(entry, chat)
@@ -101,6 +104,7 @@ class AnswerView(MessageView):
         self.citations = row(spacing=6)
         self.more = Button("Continue", lambda: chat.continue_answer(entry), "action")
         self.text.link_clicked.connect(self._on_link)
+        chat.corrected.connect(self._on_corrected)
         self._extras = column()
         self._copies = row(spacing=0)
         self._footer = frame(
@@ -167,14 +171,18 @@ class AnswerView(MessageView):
         if "probabilities" in result:
             self.text.show_html(lambda: decision_html(result))
             self._extras.addWidget(ProbabilityBars(result["probabilities"]))
-        elif result.get("valid") and self.entry.guide.kind == "fields":
-            value = result["value"]
-            self.text.show_html(lambda: structured_html(value, result["confidence"]))
+        elif self._show_fields():
             self._copy.hide()
-            self._copies.addWidget(
-                Button("Copy JSON", lambda: _copy(json.dumps(value, indent=2, ensure_ascii=False)), "chip")
-            )
-            self._copies.addWidget(Button("Copy CSV", lambda: _copy(value_as_csv(value)), "chip"))
+            for name, act in (
+                ("Check", lambda: self.review_wanted.emit(self.entry, "")),
+                ("Copy table", lambda: copy_rows(value_as_rows(corrected_value(self.entry.facts)))),
+                (
+                    "Copy JSON",
+                    lambda: _copy(json.dumps(corrected_value(self.entry.facts), indent=2, ensure_ascii=False)),
+                ),
+                ("Copy CSV", lambda: _copy(value_as_csv(corrected_value(self.entry.facts)))),
+            ):
+                self._copies.addWidget(Button(name, act, "chip"))
         else:
             self.text.show_html(lambda: self._html(text), marks_of(self.entry))
         self._show_provenance()
@@ -183,6 +191,15 @@ class AnswerView(MessageView):
         self.warning.setVisible(bool(self.warning.text()))
         self.facts.setText(_facts(facts))
         self._footer.show()
+
+    def _show_fields(self) -> bool:
+        if record := record_of(self.entry.guide, self.entry.facts):
+            self.text.show_html(lambda: fields_html(record))
+        return record is not None
+
+    def _on_corrected(self, answer: StoredMessage) -> None:
+        if answer is self.entry:
+            self._show_fields()
 
     def _show_provenance(self) -> None:
         facts = self.entry.facts
@@ -200,6 +217,8 @@ class AnswerView(MessageView):
 
         if scheme == SOURCE_SCHEME:
             self.source_clicked.emit(self.entry, self.entry.facts["sources"][int(number)])
+        elif scheme == VALUE_SCHEME:
+            self.review_wanted.emit(self.entry, bytes.fromhex(number).decode(errors="surrogatepass"))
         else:
             _copy(code_blocks(self.entry.text)[int(number)])
             QToolTip.showText(QCursor.pos(), "Copied", self)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QStackedWidget, QWidget
 from beholder.history.records import Attachment, StoredMessage
 from beholder.ui.chat.attachment_sources import AttachmentSources
 from beholder.ui.chat.composer import Composer
+from beholder.ui.chat.provenance import attachment_with
 from beholder.ui.chat.quick_actions import QuickActions
 from beholder.ui.chat.thumbnails import AttachmentStrip, ThumbnailLoader
 from beholder.ui.chat.transcript import TranscriptView
@@ -45,6 +46,7 @@ class ChatPage(QWidget):
         self._chat = chat
         self._attachments = history.attachments
         self._tasks = tasks
+        self._preferences = preferences
         self.text = TextController(chat, history, preferences, tasks.text)
         self.quick_actions = QuickActions(chat, self.text, models, tell)
         previews = ThumbnailLoader(history.attachments, tasks.previews, self.view)
@@ -63,6 +65,8 @@ class ChatPage(QWidget):
             guides=GuideBar(models, tasks.disk),
         )
         self.transcript.source_clicked.connect(self.show_source)
+        self.transcript.review_wanted.connect(self.review)
+        chat.draft_changed.connect(lambda: self.welcome.set_has_attachments(bool(chat.draft.attachments)))
         stack = QStackedWidget()
         stack.addWidget(self.welcome)
         stack.addWidget(self.transcript)
@@ -72,9 +76,23 @@ class ChatPage(QWidget):
         chat.changed.connect(lambda: stack.setCurrentIndex(bool(chat.conversation.entries)))
 
     def show_source(self, answer: StoredMessage, source: dict[str, Any]) -> None:
-        attached = (each for message in self._chat.conversation.path(answer.id) for each in message.attachments)
-        if attachment := next((each for each in attached if each.key == source["digest"]), None):
-            self.view(attachment, source)
+        attached = [each for message in self._chat.conversation.path(answer.id) for each in message.attachments]
+        self._tasks.previews.run(
+            lambda: attachment_with(source["digest"], attached, self._attachments),
+            lambda attachment: self.view(attachment, source) if attachment else None,
+        )
+
+    def review(self, answer: StoredMessage, pointer: str) -> None:
+        from beholder.ui.chat.review import ReviewDialog  # not at launch
+
+        ReviewDialog(
+            self.window(),
+            answer,
+            chat=self._chat,
+            attachments=self._attachments,
+            tasks=self._tasks,
+            cache_bytes=lambda: self._preferences.current.load_options().cache_bytes,
+        ).show_value(pointer)
 
     def view(self, attachment: Attachment, source: dict[str, Any] | None = None) -> None:
         def chosen(region: Attachment) -> None:

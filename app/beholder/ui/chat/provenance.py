@@ -1,9 +1,13 @@
 """Where a stored answer came from, as marks in its text and as citations under it."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
-from beholder.history.records import StoredMessage
+import beholder_engine
+from beholder.history.attachments import Attachments
+from beholder.history.records import Attachment, StoredMessage
 from beholder.ui.widgets.rich_text import Mark
+from beholder_engine import Picture
 
 SOURCE_SCHEME = "source"
 _MAX_CITATIONS = 3
@@ -25,6 +29,16 @@ def citations_of(answer: StoredMessage) -> dict[str, dict[str, Any]]:
     for source in answer.facts.get("sources", ()):
         cited.setdefault(_place(source), source)
     return dict(list(cited.items())[:_MAX_CITATIONS])
+
+
+def attachment_with(digest: str, attached: Sequence[Attachment], attachments: Attachments) -> Attachment | None:
+    """A picture that was read as a document went without its margins. This may decode it."""
+    by_key = (each for each in attached if each.key == digest)
+    stills = (each for each in attached if digest and each.seconds is None and not each.pages)
+    trimmed = (
+        each for each in stills if beholder_engine.trim_margins(cast(Picture, attachments.media(each))).digest == digest
+    )
+    return next(by_key, None) or next(trimmed, None)
 
 
 def _place(source: dict[str, Any]) -> str:

@@ -79,12 +79,23 @@ class Sidebar(QFrame):
         )
         self.setFixedWidth(252)
         self._marking = False
+        self._footer = footer
+        self._view: Button | None = None
         history.listed.connect(self._fill)
         chat.changed.connect(self._mark)
 
     @property
     def summaries(self) -> list[Summary]:
         return self._list_model.summaries
+
+    def mark_view(self, button: Button | None) -> None:
+        """The button of the page that is on show, or none for the open conversation."""
+        if button is not self._view:
+            self._view = button
+            for each in self._footer:
+                each.setProperty("current", each is button)
+                each.style().polish(each)
+            self._mark()
 
     def rename(self) -> None:
         if self.list.selectedIndexes():
@@ -106,7 +117,7 @@ class Sidebar(QFrame):
     def _mark(self) -> None:
         place = next((n for n, each in enumerate(self.summaries) if each.id == self._chat.conversation.id), -1)
         self._marking = True
-        self.list.setCurrentIndex(self._list_model.index(place))
+        self.list.setCurrentIndex(self._list_model.index(-1 if self._view else place))
         self._marking = False
 
     def _open(self) -> None:

@@ -16,6 +16,7 @@ class TranscriptView(QScrollArea):
     """A scrolling list of message views, which follows the end as an answer grows."""
 
     source_clicked = Signal(object, object)  # a message, and one of its sources
+    review_wanted = Signal(object, str)  # a message, and the pointer of one of its values
 
     def __init__(self, chat: ChatController, previews: ThumbnailLoader) -> None:
         super().__init__(widgetResizable=True)
@@ -61,6 +62,7 @@ class TranscriptView(QScrollArea):
             return QuestionView(entry, self._chat, self._previews)
         view = AnswerView(entry, self._chat)
         view.source_clicked.connect(self.source_clicked)
+        view.review_wanted.connect(self.review_wanted)
         return view
 
     def _show_earlier(self) -> None:

@@ -18,7 +18,6 @@ class Viewer(QDialog):
     """A dialog that shows a picture, or a document a page at a time, on a `Canvas`."""
 
     region_chosen = Signal(object)
-    words_chosen = Signal(str, object, int)  # the selected text, its box in the original, and its page
 
     def __init__(
         self,
@@ -45,8 +44,6 @@ class Viewer(QDialog):
         self.ask = Button("Ask about this region", self._choose, "primary")
         self.ask.setDefault(True)
         self.ask.setVisible(attachment.seconds is None)
-        self.use = Button("Use the selected words", self._use, "primary")
-        self.use.hide()
         self.page = with_accessible_name(QSpinBox(prefix="Page ", suffix=f" of {attachment.pages}"), "Page")
         self.page.setRange(1, attachment.pages or 1)
         self.page.setKeyboardTracking(False)
@@ -57,7 +54,7 @@ class Viewer(QDialog):
             IconButton("plus", "Zoom in", canvas.zoom_in),
             Button("Fit", canvas.fit, "quiet"),
         )
-        buttons = (self.copy, Button("Close", self.reject), self.ask, self.use)
+        buttons = (self.copy, Button("Close", self.reject), self.ask)
         self.setLayout(
             column(canvas, row(*zooms, self.page, self._hint, *buttons, margins=(12, 10, 12, 10)), spacing=0)
         )
@@ -73,10 +70,6 @@ class Viewer(QDialog):
         self.page.setValue(page)
         self.page.blockSignals(False)
         self._load()
-
-    def offer_correction(self) -> None:
-        self.ask.hide()
-        self.use.show()
 
     def _load(self) -> None:
         number = self.page.value()
@@ -114,7 +107,6 @@ class Viewer(QDialog):
         region = canvas.region().toAlignedRect()
         self.copy.setVisible(canvas.has_text)
         self.copy.set_text("Copy selection" if canvas.selected_text else "Copy text")
-        self.use.setEnabled(bool(canvas.selected_text))
         if self._attachment.seconds is not None:
             self._hint.setText("The middle frame. The model sees frames from the whole clip.")
         elif canvas.has_region:
@@ -138,10 +130,6 @@ class Viewer(QDialog):
 
     def _choose(self) -> None:
         self.region_chosen.emit(self._region())
-        self.accept()
-
-    def _use(self) -> None:
-        self.words_chosen.emit(self.canvas.selected_text, self._region().region, self._shown.page)
         self.accept()
 
 

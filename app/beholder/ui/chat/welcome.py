@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
 from beholder.ui.controllers.models import ModelController
@@ -21,7 +21,8 @@ class Welcome(QWidget):
         self._models = models
         self.card: ModelCard | None = None
         self._offer = column()
-        mark = QLabel(pixmap=app_icon().pixmap(64, 64))
+        self._has_attachments = False
+        mark = QLabel(pixmap=app_icon().pixmap(QSize(64, 64), self.devicePixelRatio()))
         self._title = label(role="title")
         self._text = label(role="muted", wrap=True)
         for each in (mark, self._title, self._text):
@@ -42,6 +43,10 @@ class Welcome(QWidget):
         models.changed.connect(self._refresh)
         self._refresh()
 
+    def set_has_attachments(self, has_attachments: bool) -> None:
+        self._has_attachments = has_attachments
+        self._refresh()
+
     def _refresh(self) -> None:
         models = self._models
         first_run = models.listed and not models.active
@@ -55,13 +60,13 @@ class Welcome(QWidget):
             self.card = None
             clear(self._offer)
         blind = models.unavailable_reason("pictures") if models.active else ""
-        self._title.setText(
-            "Welcome to Beholder" if first_run else "Ask anything" if blind else "Drop in a picture and ask"
-        )
+        invitation = "What would you like to know?" if self._has_attachments else "Drop in a picture and ask"
+        self._title.setText("Welcome to Beholder" if first_run else "Ask anything" if blind else invitation)
         self._text.setText(
             "It needs a model, which downloads once. After that it works offline, and your pictures stay here."
             if first_run
             else blind or "A photo, screenshot, scan, PDF or clip. It stays on this computer."
         )
-        self._pick.setVisible(not first_run and not blind)
+        self._text.setVisible(first_run or bool(blind) or not self._has_attachments)
+        self._pick.setVisible(not first_run and not blind and not self._has_attachments)
         self._others.setVisible(first_run or bool(blind))

@@ -3,26 +3,32 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from beholder.batch.answering import answer_file, check_job, read_file
-from beholder.batch.store import BatchJob, BatchStore, Row
-from beholder.core.requests import Request
+from beholder.batch.answering import FileRequest, answer_file, check_job, read_file
+from beholder.batch.job import BatchJob
+from beholder.batch.runs import SavedRun, delete_runs, runs_of, saved_runs, share_corrections
+from beholder.batch.sheet import Row, Sheet
+from beholder.batch.store import BatchStore
 from beholder.core.worker import Priority
 from beholder.formatting.previews import first_picture, jpeg_of
+from beholder.review.record import Correction, Record
 from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.review import ReviewController, locale_date_order
 from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import data_folder
 
-_THUMBNAIL_EDGE = 128
+_THUMBNAIL_SHORT_EDGE = 96
+_MAX_THUMBNAIL_EDGE = 480
 
 
 class BatchController(QObject):
-    """The open folder run: starts, pauses and resumes it, and saves its rows."""
+    """The open folder run: starts, pauses and resumes it, and saves its rows and corrections."""
 
-    opened = Signal(list)  # every row
+    opened = Signal()
     answered = Signal(object)  # one row
     changed = Signal()
     failed = Signal(object)
@@ -33,10 +39,17 @@ class BatchController(QObject):
         self._models = models
         self._folder = data_folder() / "batches"
         self.store: BatchStore | None = None
+        self.sheet = Sheet({})
+        self.review = ReviewController(tasks.disk, self._record, self._save_correction)
         self.waiting: deque[str] = deque()
         self.running = False
         self._reading = self._answering = 0
         self._finished_at: deque[float] = deque(maxlen=20)
+
+    @property
+    def reading(self) -> str | None:
+        """The file that is being read now."""
+        return self.waiting[0] if self.running and self.waiting else None
 
     @property
     def seconds_left(self) -> float | None:
@@ -54,19 +67,26 @@ class BatchController(QObject):
 
         self._open(store, resume=True)
 
-    def reopen_last(self) -> None:
+    def reopen(self, path: Path) -> None:
+        self._open(lambda: BatchStore(path), resume=False)
+
+    def reopen_last(self, pictures: str | None = None) -> None:
+        """The latest run of that folder, or of any. If there is none, the table is emptied."""
+
         def store() -> BatchStore | None:
-            last = max(self._folder.glob("*.sqlite"), key=lambda path: path.stat().st_mtime, default=None)
-            return BatchStore(last) if last else None
+            runs = runs_of(pictures, self._folder) if pictures else saved_runs(self._folder)
+            return next((BatchStore(run.path) for run in runs if run.job), None)
 
         self._open(store, resume=False)
 
-    def discard(self) -> None:
-        self.pause()
-        if store := self.store:
-            self._tasks.disk.run(store.close)
-            self._tasks.disk.run(store.path.unlink)
-        self._on_opened(None, [], resume=False)
+    def list_runs(self, then: Callable[[list[SavedRun]], object]) -> int:
+        return self._tasks.disk.run(lambda: saved_runs(self._folder), then)
+
+    def delete(self, runs: Sequence[SavedRun]) -> None:
+        if self.store and any(run.path == self.store.path for run in runs):
+            self.pause()
+            self._on_opened(None, Sheet({}), resume=False)
+        self._tasks.disk.run(lambda: delete_runs(run.path for run in runs))
 
     def pause(self) -> None:
         self.running = False
@@ -80,55 +100,72 @@ class BatchController(QObject):
             self._finished_at.clear()
             self._next()
 
-    def save_row(self, row: Row, thumbnail: bytes | None = None) -> None:
+    def _record(self, file: str) -> Record | None:
+        row = self.sheet.rows.get(file)
+        return self.sheet.record(file) if row and row.status == "done" else None
+
+    def _save_correction(self, file: str, name: str, correction: Correction | None) -> None:
         if store := self.store:
-            self._tasks.disk.run(
-                lambda: store.save_row(row, thumbnail),
-                lambda _: self.answered.emit(row) if self.store is store else None,
-                self._fail,
-            )
+            row = self.sheet.rows[file]
+            self.sheet.correct(file, name, correction)
+            self._tasks.disk.run(lambda: store.save_correction(row, name, correction), failed=self._fail)
 
     def _open(self, opener: Callable[[], BatchStore | None], *, resume: bool) -> None:
-        def read() -> tuple[BatchStore | None, list[Row]]:
-            if (store := opener()) and resume:
+        def read() -> tuple[BatchStore | None, Sheet]:
+            saved.wait()
+            if not (store := opener()):
+                return None, Sheet({})
+            if resume:
                 store.scan()
-            return store, store.rows() if store else []
+            share_corrections(store)
+            sheet = store.sheet()
+            sheet.tally()  # here, since the first count goes through every row
+            return store, sheet
 
         self.pause()
+        saved = threading.Event()  # the rows and corrections that are on their way to the disk
+        self._tasks.disk.run(saved.set)
         self._reading = self._tasks.files.run(read, lambda found: self._on_opened(*found, resume=resume), self._fail)
 
-    def _on_opened(self, store: BatchStore | None, rows: list[Row], *, resume: bool) -> None:
+    def _on_opened(self, store: BatchStore | None, sheet: Sheet, *, resume: bool) -> None:
+        if self.store:
+            self._tasks.disk.run(self.store.close)
         self.store = store
-        self.waiting = deque(row.file for row in rows if row.status == "waiting")
-        self.opened.emit(rows)
+        self.sheet = sheet
+        self.waiting = deque(row.file for row in sheet.rows.values() if row.status == "waiting")
+        self.review.reset()
+        self.opened.emit()
         self.resume() if resume else self.changed.emit()
 
     def _next(self) -> None:
         self._finished_at.append(time.monotonic())
         self.running = self.running and bool(self.waiting)
         self.changed.emit()
-        if self.running and self.store:
-            job = self.store.job
+        if self.running and (store := self.store):
             file = self.waiting[0]
+            date_order = locale_date_order()
 
-            def read() -> tuple[Request | Row, bytes | None]:
-                found = read_file(job, file)
-                return found, None if isinstance(found, Row) else jpeg_of(
-                    first_picture(found.messages[-1]), _THUMBNAIL_EDGE
-                )
+            def read() -> tuple[FileRequest | Row, bytes | None]:
+                found = read_file(store.job, file, date_order)
+                return found, None if isinstance(found, Row) else _thumbnail(found)
 
-            self._reading = self._tasks.files.run(read, lambda found: self._answer(job, file, *found), self._fail)
+            self._reading = self._tasks.files.run(read, lambda found: self._answer(store, file, *found), self._fail)
 
-    def _answer(self, job: BatchJob, file: str, request: Request | Row, thumbnail: bytes | None) -> None:
+    def _answer(self, store: BatchStore, file: str, request: FileRequest | Row, thumbnail: bytes | None) -> None:
         def done(row: Row) -> None:
-            self.save_row(row, thumbnail)
+            def saved(_: None) -> None:
+                if self.store is store:
+                    self.sheet.put(row)
+                    self.answered.emit(row)
+
+            self._tasks.disk.run(lambda: store.save_row(row, thumbnail), saved, self._fail)
             self.waiting.popleft()
             self._next()
 
         if isinstance(request, Row):
             done(request)
             return
-        load = self._models.loader(job.model)
+        load = self._models.loader(store.job.model)
 
         def work(cancel: threading.Event) -> Generator[None, None, Row]:
             return (yield from answer_file(load().context(), file, request, cancel))
@@ -138,3 +175,9 @@ class BatchController(QObject):
     def _fail(self, error: Exception) -> None:
         self.pause()
         self.failed.emit(error)
+
+
+def _thumbnail(asked: FileRequest) -> bytes:
+    """It is shown cut to a square, so its shorter edge decides how sharp it is."""
+    media = first_picture(asked.request.messages[-1])
+    return jpeg_of(media, min(_MAX_THUMBNAIL_EDGE, _THUMBNAIL_SHORT_EDGE * max(media.size) // min(media.size)))

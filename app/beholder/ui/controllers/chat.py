@@ -7,9 +7,11 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from beholder.history.records import Attachment, Conversation, Draft, StoredMessage, title_for
+from beholder.review.record import Correction
+from beholder.review.stored import corrected_text, with_correction
 from beholder.ui.controllers.generation import SAVE_MS, GenerationController
 from beholder.ui.controllers.history import HistoryService
-from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.models import NO_MODEL, ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder_engine import InputError
@@ -22,6 +24,7 @@ class ChatController(QObject):
     draft_changed = Signal()
     refused = Signal(object)
     sent = Signal()
+    corrected = Signal(object)  # an answer
 
     def __init__(
         self,
@@ -60,7 +63,7 @@ class ChatController(QObject):
         self._opening = self._history.load(None, lambda last: None if last.draft.is_empty else self._switch_to(last))
 
     def new(self) -> None:
-        self._switch_to(Conversation(draft=Draft(guide=self.draft.guide)))
+        self._switch_to(Conversation())
 
     def open(self, key: str) -> None:
         self._disk.drop(self._opening)
@@ -128,6 +131,15 @@ class ChatController(QObject):
         if not self.busy and self._can_answer(self.conversation.path(entry.parent)):
             self.generation.write(self.conversation, entry)
 
+    def correct(
+        self, conversation: Conversation, answer: StoredMessage, name: str, correction: Correction | None
+    ) -> None:
+        """The corrected fields become the answer's text, so that exports and later questions have them."""
+        answer.facts = with_correction(answer.facts, name, correction)
+        answer.text = corrected_text(answer.facts)
+        self._history.save(conversation, answer)
+        self.corrected.emit(answer)
+
     def send(self) -> None:
         """The draft is cleared only once the message is safely on disk."""
         conversation = self.conversation
@@ -183,9 +195,7 @@ class ChatController(QObject):
         ]
         needs += ["guided"] if entries[-1].guide.kind != "free" else []
         reason = (
-            next(filter(None, map(self._models.unavailable_reason, needs)), "")
-            if self._models.active
-            else "Install a model first."
+            next(filter(None, map(self._models.unavailable_reason, needs)), "") if self._models.active else NO_MODEL
         )
         if reason:
             self.refused.emit(InputError(reason))

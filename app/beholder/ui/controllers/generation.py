@@ -16,6 +16,7 @@ from beholder.history.records import Conversation, Draft, StoredMessage
 from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.controllers.review import locale_date_order
 from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import Event, InputError, Piece, Progress, Thought
 
@@ -137,7 +138,7 @@ class GenerationController(QObject):
             views = [model.view(each) for each in built.messages[-1].media]
             size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
             tokens = counted(sum(view.tokens for view in views), "token")
-            yield f"{size}{counted(sum(view.tiles for view in views), 'tile')} · {tokens}"
+            yield f"{size}seen in {counted(sum(view.tiles for view in views), 'piece')} · {tokens}"
             try:
                 yield from (None for _ in built.prefill(model.context(conversation.id), cancel))
             except InputError:  # sending gives the whole reason
@@ -159,7 +160,7 @@ class GenerationController(QObject):
     ) -> Callable[[], Request]:
         """A function for the engine's thread, with the settings as they are now."""
         options = self._preferences.current.options(
-            thinking=self.thinks and not answer_prefix, answer_prefix=answer_prefix
+            thinking=self.thinks and not answer_prefix, answer_prefix=answer_prefix, date_order=locale_date_order()
         )
         messages = [replace(each) for each in path if each.role == "user" or each.text]
         latest = next((each for each in reversed(messages) if each.attachments), None)

@@ -16,6 +16,7 @@ class Install:
 
     job: int
     progress: InstallProgress | None = None
+    is_cancelled: bool = False
 
 
 class InstallController(QObject):
@@ -54,6 +55,8 @@ class InstallController(QObject):
         """`then` is called once the install has let go of its files."""
         if install := self.running.get(model_id):
             self._tasks.installs.cancel(install.job)
+            install.is_cancelled = True
+            self.progressed.emit()
         if install and install.progress:
             self._tasks.installs.after_queued(then)
         else:

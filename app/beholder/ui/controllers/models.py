@@ -19,6 +19,7 @@ from beholder_engine import InputError, InstallProgress, ModelInfo
 if TYPE_CHECKING:
     from beholder_engine import Model
 
+NO_MODEL = "Install a model first."
 _LOADING_SETTINGS = {"context_length", "backend", "threads", "cache_gb"}
 
 
@@ -70,7 +71,7 @@ class ModelController(QObject):
     def loader(self, model_id: str | None = None) -> Callable[[], Model]:
         """A function for the engine's thread, which gives this model, or the one that is active now."""
         if not (wanted := model_id or (self.active and self.active.id)):
-            raise InputError("Install a model first.")
+            raise InputError(NO_MODEL)
         return lambda: self.load_now(wanted)
 
     def load_now(self, model_id: str, cancel: threading.Event | None = None) -> Model:
@@ -85,7 +86,7 @@ class ModelController(QObject):
     def unavailable_reason(self, capability: str) -> str:
         """Why the active model cannot do something, or nothing if it can."""
         if not self.active:
-            return "Install a model first."
+            return NO_MODEL
         lack = {
             "pictures": "cannot see pictures",
             "video": "cannot watch video",

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QMenu, QWidget
 
 from beholder.core.guides import GuideSpec, Kind, load_guides, presets, store_guide
@@ -20,6 +21,13 @@ KINDS: dict[Kind, tuple[str, str]] = {
     "score": ("Score", "Levels from lowest to highest: blurry, soft, sharp"),
     "fields": ("Fields", "Named fields, as a form or a table."),
     "pattern": ("Pattern", r"A regular expression for the whole answer: \d{4}-\d\d"),
+}
+
+_PURPOSES: dict[Kind, str] = {
+    "choice": "The answer is one of the options that you list.",
+    "score": "The answer is a place on a scale whose levels you list.",
+    "fields": "Fill in named fields, such as a receipt's total and date, from what is printed.",
+    "pattern": "The answer has exactly the form that you give, as a regular expression.",
 }
 
 
@@ -52,7 +60,6 @@ class GuideBar(QWidget):
         self.setLayout(column(row(*self.toggles.values(), None, spacing=2), self.source, self._fields, spacing=6))
         models.changed.connect(self._refresh)
         disk.run(presets, self._presets.extend)
-        disk.run(lambda: load_guides(data_folder()), self._set_saved)
         self._refresh()
 
     @property
@@ -64,6 +71,10 @@ class GuideBar(QWidget):
         self._specs[spec.kind] = spec
         self._refresh()
         self.changed.emit()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """The other view's bar may have saved a guide."""
+        self._disk.run(lambda: load_guides(data_folder()), self._set_saved)
 
     def edit_fields(self, spec: GuideSpec) -> FieldsEditor:
         editor = FieldsEditor(self.window(), spec, self._disk)
@@ -81,7 +92,7 @@ class GuideBar(QWidget):
         reason = self._models.unavailable_reason("guided")
         for kind, toggle in self.toggles.items():
             toggle.setEnabled(kind == "free" or not reason)
-            set_tooltip(toggle, KINDS[kind][1] if toggle.isEnabled() else reason)
+            set_tooltip(toggle, _PURPOSES.get(kind, KINDS[kind][1]) if toggle.isEnabled() else reason)
         self.toggles[self._kind].setChecked(True)
         typed = self._kind in ("choice", "score", "pattern")
         self.source.setVisible(typed)

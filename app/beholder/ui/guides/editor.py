@@ -1,21 +1,20 @@
 """Describe the fields of an answer, in a table or as a JSON Schema."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QPlainTextEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QPlainTextEdit, QTabWidget, QWidget
 
-from beholder.core.guides import FIELD_TYPES, Field, GuideSpec, fields_of, schema_of
+from beholder.core.guides import Field, GuideSpec, fields_of, schema_of
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.guides.field_list import FieldList
 from beholder.ui.widgets.controls import (
     Button,
-    IconButton,
     column,
-    discard,
     frame,
+    keep_on_screen,
     label,
     line_edit,
     row,
@@ -24,30 +23,6 @@ from beholder.ui.widgets.controls import (
 )
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder_engine import InputError, parse_schema
-
-
-class FieldRow(QWidget):
-    """The controls of one field in the editor."""
-
-    def __init__(self, field: Field, remove: Callable[["FieldRow"], object]) -> None:
-        super().__init__()
-        self.name = line_edit("Field name", "Name", field.name)
-        self.name.setFixedWidth(140)
-        self.kind = with_accessible_name(QComboBox(), "Field type")
-        self.kind.addItems(list(FIELD_TYPES))
-        self.kind.setCurrentText(field.type)
-        self.description = line_edit("Field description", "What to look for", field.description)
-        self.description.setCursorPosition(0)
-        self.is_list = with_accessible_name(QCheckBox("List"), "List")
-        self.is_list.setChecked(field.is_list)
-        self.optional = with_accessible_name(QCheckBox("Optional"), "Optional")
-        self.optional.setChecked(field.optional)
-        removal = IconButton("close", "Remove this field", lambda: remove(self))
-        self.setLayout(row(self.name, self.kind, self.description, self.is_list, self.optional, removal))
-
-    def field(self) -> Field:
-        texts = (self.name.text().strip(), self.kind.currentText(), self.description.text().strip())
-        return Field(*texts, is_list=self.is_list.isChecked(), optional=self.optional.isChecked())
 
 
 class FieldsEditor(QDialog):
@@ -61,22 +36,18 @@ class FieldsEditor(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._queue = queue
         self._job = 0
-        self.rows: list[FieldRow] = []
         self._shown: list[Field] | None = None  # the table as last filled from the schema
-        self._list = column()
+        self.fields = FieldList()
         self.notice = NotificationBar()
         self._too_rich = label("This schema says more than the table can show. Edit it as JSON Schema.", "muted")
-        self._add = Button("Add field", lambda: self.add_field(Field("")).name.setFocus(), glyph="plus")
         self.document = with_accessible_name(
-            QCheckBox("For documents: trim blank margins and use full detail"), "For documents"
+            QCheckBox("These pictures are documents: take the fields from what is printed"), "For documents"
         )
         self.schema = with_accessible_name(QPlainTextEdit(spec.source, tabChangesFocus=True), "JSON Schema")
         self.schema.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.tabs = with_accessible_name(QTabWidget(), "Way of editing")
         self.tabs.addTab(
-            scrolling(
-                column(self._too_rich, self._list, row(self._add, None, self.document), None, margins=(0, 14, 0, 0))
-            ),
+            scrolling(column(self._too_rich, self.fields, self.document, None, margins=(0, 14, 0, 0))),
             "Fields",
         )
         opening = row(Button("Open a file…", self._open), None)
@@ -85,20 +56,12 @@ class FieldsEditor(QDialog):
         self.use = Button("Use these fields", self._use, "primary")
         footer = row(self.name, Button("Cancel", self.reject), self.use)
         self.setLayout(column(self.tabs, self.notice, footer, spacing=12, margins=(20, 8, 20, 18)))
-        self.resize(820, 480)
+        self.resize(860, 560)
+        keep_on_screen(self)
         self._fill_table()
         self.tabs.setCurrentIndex(self._shown is None)
         self.tabs.currentChanged.connect(lambda index: self._read_table() if index else self._fill_table())
         self.finished.connect(lambda: queue.drop(self._job))
-
-    def add_field(self, field: Field) -> FieldRow:
-        self.rows.append(added := FieldRow(field, self._remove))
-        self._list.addWidget(added)
-        return added
-
-    def _remove(self, field: FieldRow) -> None:
-        self.rows.remove(field)
-        discard(field)
 
     def _fill_table(self) -> None:
         text = self.schema.toPlainText()
@@ -107,18 +70,15 @@ class FieldsEditor(QDialog):
         except InputError:
             fields = None
         self._too_rich.setVisible(fields is None)
-        self._add.setVisible(fields is not None)
+        self.fields.setVisible(fields is not None)
         self.document.setVisible(fields is not None)
         self.document.setChecked(GuideSpec("fields", text).is_for_documents)
         if fields != self._shown:  # else the table may hold edits that were not yet a valid schema
             self._shown = fields
-            for each in list(self.rows):
-                self._remove(each)
-            for field in [Field("")] if fields == [] else fields or []:
-                self.add_field(field)
+            self.fields.set_fields([Field("")] if fields == [] else fields or [])
 
     def _read_table(self) -> bool:
-        fields = [field for each in self.rows if (field := each.field()).name or field.description]
+        fields = self.fields.fields()
         was_for_documents = GuideSpec("fields", self.schema.toPlainText()).is_for_documents
         if self._shown is not None and (fields, self.document.isChecked()) != (self._shown, was_for_documents):
             try:

@@ -5,42 +5,40 @@ from typing import Any
 
 from PySide6.QtWidgets import QFrame, QGridLayout
 
-from beholder.formatting.tables import child_pointer, flatten, format_value, is_table, least_confidence, table_of
+from beholder.formatting.tables import child_pointer, flatten, is_table, table_of
+from beholder.review.columns import display, schema_at
+from beholder.review.record import Record
 from beholder.ui.widgets.controls import label, progress_bar
 
-DOUBTFUL = 0.6
+VALUE_SCHEME = "value"  # of a link to a value, whose pointer follows in hexadecimal
 
 
-def structured_html(value: Any, confidence: dict[str, float]) -> str:
-    """Values that the model was unsure of are coloured, so that a person knows which to check."""
+def fields_html(record: Record) -> str:
+    """Each value links to its place. One that should be checked says why, and one that was corrected says so."""
 
-    def sure(pointer: str) -> float:
-        return least_confidence(confidence, pointer)
+    def cell(pointer: str) -> str:
+        text = display(record.value_at(pointer), schema_at(record.schema, pointer))
+        tone = "doubt" if record.doubts(pointer) else "corrected" if record.is_corrected(pointer) else "value"
+        href = f"{VALUE_SCHEME}:{pointer.encode(errors='surrogatepass').hex()}"
+        return f'<td><a class="{tone}" href="{href}">{html.escape(text) or "—"}</a></td>'
 
-    def cell(each: Any, pointer: str) -> str:
-        doubt = f' <span class="doubt">({sure(pointer):.0%})</span>' if sure(pointer) < DOUBTFUL else ""
-        return f"<td>{html.escape(format_value(each))}{doubt}</td>"
+    def remark(pointer: str) -> str:
+        if doubts := record.doubts(pointer):
+            return f'<span class="doubt">Check this. {html.escape(" ".join(doubts))}</span>'
+        return '<span class="muted">Corrected</span>' * record.is_corrected(pointer)
 
     form = []
     tables = []
-    for pointer, name, each in flatten(value):
+    for pointer, name, each in flatten(record.values):
         if is_table(each):
             header, rows = table_of(each)
             lines = ["".join(f"<th>{html.escape(title)}</th>" for title in header)] if header else []
             for index, cells in enumerate(rows):
-                at = child_pointer(pointer, index)
-                lines.append(
-                    "".join(
-                        cell(c, child_pointer(at, header[n] if n < len(header) else n)) for n, c in enumerate(cells)
-                    )
-                )
-            tables.append(f'<p class="muted">{html.escape(name)}</p>{_grid(lines)}')
+                steps = header or range(len(cells))
+                lines.append("".join(cell(child_pointer(f"{pointer}/{index}", step)) for step in steps))
+            tables.append(f'<p><span class="muted">{html.escape(name)}</span> {remark(pointer)}</p>{_grid(lines)}')
         else:
-            tone, word = ("doubt", " · check") if sure(pointer) < DOUBTFUL else ("muted", "")
-            form.append(
-                f'<td class="muted">{html.escape(name)}</td><td>{html.escape(format_value(each))}</td>'
-                f'<td class="{tone}">{sure(pointer):.0%} sure{word}</td>'
-            )
+            form.append(f'<td class="muted">{html.escape(name)}</td>{cell(pointer)}<td>{remark(pointer)}</td>')
     return (_grid(form) if form else "") + "".join(tables) or "<p>The model filled in no field.</p>"
 
 

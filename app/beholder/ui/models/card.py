@@ -44,10 +44,13 @@ class ModelCard(QFrame):
             self.action.set_text(verb)
         self.action.setAccessibleName(f"{verb} {info.name}")
         self.action.setVisible(not active or verb != "Use")
+        self.action.setEnabled(not (install and install.is_cancelled))
         self._badge.setVisible(active)
         self.delete.setVisible(info.status != "available" or install is not None)
         status = models.running_on if active else "Unfinished" if info.status == "unfinished" else ""
-        if progress:
+        if install and install.is_cancelled:
+            status = "Cancelling…"
+        elif progress:
             status = describe_install(progress)
         elif install or loading:
             status = "Starting…" if install else "Loading…"
@@ -108,4 +111,8 @@ def _facts(info: ModelInfo) -> str:
     first += [f"Licence: {info.licence}", ", ".join(["Text", *skills])]
     second = f"Needs about {readable_size(info.memory_bytes)} of this computer's {readable_size(memory)} of memory"
     second += ", which is too little" if info.memory_bytes > 0.8 * memory else ""
-    return " · ".join(first) + f"\n{second}" + ("" if info.tested else " · Not yet run on its real weights")
+    return (
+        " · ".join(first)
+        + f"\n{second}"
+        + ("" if info.tested else " · Untested: only a small stand-in for it has been run")
+    )

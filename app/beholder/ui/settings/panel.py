@@ -20,7 +20,16 @@ from PySide6.QtWidgets import (
 
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.models.page import ModelsPage
-from beholder.ui.widgets.controls import Button, column, label, line_edit, row, scrolling, with_accessible_name
+from beholder.ui.widgets.controls import (
+    Button,
+    column,
+    keep_on_screen,
+    label,
+    line_edit,
+    row,
+    scrolling,
+    with_accessible_name,
+)
 from beholder.ui.widgets.setting_box import DETAIL_NAMES, choice_box
 from beholder_engine import data_folder
 
@@ -40,6 +49,7 @@ class SettingsPanel(QDialog):
         self.tabs.addTab(scrolling(self._api()), "Local API")
         self.setLayout(column(self.tabs, margins=(0, 6, 0, 0)))
         self.resize(680, 660)
+        keep_on_screen(self)
 
     def _answers(self) -> QLayout:
         prompt = with_accessible_name(

@@ -18,7 +18,7 @@ from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.generation import GenerationController
 from beholder.ui.controllers.history import HistoryService
-from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.models import NO_MODEL, ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.models.page import ModelsPage
@@ -26,7 +26,7 @@ from beholder.ui.models.picker import ModelPicker
 from beholder.ui.settings.panel import SettingsPanel
 from beholder.ui.shell.menus import build_menus
 from beholder.ui.shell.responsiveness import lower_thread_priority, preload_for_chat, preload_for_installs
-from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, row, set_tooltip
+from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, keep_on_screen, row, set_tooltip
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder.ui.widgets.theme import apply_theme
 from beholder_engine import InputError, data_folder
@@ -58,7 +58,7 @@ class MainWindow(QMainWindow):
             manage=self.show_settings,
             tell=self.notice.tell,
         )
-        folder = Button("Ask about a folder", self.show_batch, "quiet", "folder")
+        self._folder_button = folder = Button("Ask about a folder", self.show_batch, "quiet", "folder")
         panel = Button("Models and settings", self.show_settings, "quiet", "settings")
         self.sidebar = Sidebar(history, self.chat, self.new_conversation, [folder, panel])
         self.batch: BatchPage | None = None  # these two are built when first wanted
@@ -68,6 +68,7 @@ class MainWindow(QMainWindow):
         self.commands = build_menus(self.menuBar(), self._command_handlers())
         self._connect()
         self.resize(1120, 780)
+        keep_on_screen(self)
         self.restoreGeometry(QByteArray.fromBase64(settings.geometry.encode()))
         self.show_chat()
         tasks.engine.run(lower_thread_priority)
@@ -98,7 +99,7 @@ class MainWindow(QMainWindow):
         if not self.batch:
             run = BatchController(self.tasks, self.models)
             run.failed.connect(self.notice.report)
-            self.batch = BatchPage(run, self.models, self.preferences, self.tasks, self.notice.tell)
+            self.batch = BatchPage(run, self.models, self.preferences, self.tasks, self.notice)
             self._pages.addWidget(self.batch)
             run.reopen_last()
         self._pages.setCurrentWidget(self.batch)
@@ -220,6 +221,7 @@ class MainWindow(QMainWindow):
         self.page.importer.refused.connect(self.notice.report)
         self.page.importer.folder_given.connect(self.show_batch)
         self.page.welcome.offered.connect(lambda: self.tasks.installs.run(preload_for_installs))
+        self.models.changed.connect(lambda: self.notice.withdraw(NO_MODEL) if self.models.active else None)
         self.models.message.connect(self.notice.tell)
         self.history.erased.connect(self.models.forget)
         self.sidebar.opened.connect(lambda: self._pages.setCurrentWidget(self.page))
@@ -236,6 +238,7 @@ class MainWindow(QMainWindow):
         conversation = self.chat.conversation
         in_chat = self._pages.currentWidget() is self.page
         self._title.setText(conversation.title if in_chat else "Ask about a folder")
+        self.sidebar.mark_view(None if in_chat else self._folder_button)
         set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
         for name in ("export_markdown", "export_html", "regenerate"):
             self.commands[name].setEnabled(bool(conversation.entries))

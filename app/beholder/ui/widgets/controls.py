@@ -149,6 +149,11 @@ def scrolling(layout: QLayout) -> QScrollArea:
     return area
 
 
+def keep_on_screen(window: QWidget) -> None:
+    """Shrink a window to what its screen has room for, with its title bar."""
+    window.resize(window.size().boundedTo(window.screen().availableSize() - QSize(0, 40)))
+
+
 def clear(layout: QLayout) -> None:
     while item := layout.takeAt(0):
         if widget := item.widget():

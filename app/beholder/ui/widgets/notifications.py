@@ -41,6 +41,12 @@ class NotificationBar(QFrame):
         self._timer.stop()
         self._show("\n".join(lines[-_MAX_LINES:]), problem=True, action=None)
 
+    def withdraw(self, problem: str) -> None:
+        """It has been put right."""
+        if problem in (lines := self.message.text().splitlines()):
+            lines.remove(problem)
+            self._show("\n".join(lines), problem=True, action=None) if lines else self.dismiss()
+
     def dismiss(self) -> None:
         self.message.clear()
         self.hide()

@@ -6,12 +6,18 @@ from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.widgets.controls import with_accessible_name
 
 DETAIL_NAMES = {"auto": "Auto detail", "low": "Low detail", "medium": "Medium detail", "full": "Full detail"}
+DETAIL_HINT = "How closely the model looks. More shows it smaller things, and is slower."
 
 
-def choice_box(preferences: Preferences, setting: str, name: str, choices: dict[str, str]) -> QComboBox:
+def combo_box(name: str, choices: dict[str, str]) -> QComboBox:
     box = with_accessible_name(QComboBox(), name)
     for value, text in choices.items():
         box.addItem(text, value)
+    return box
+
+
+def choice_box(preferences: Preferences, setting: str, name: str, choices: dict[str, str]) -> QComboBox:
+    box = combo_box(name, choices)
 
     def show() -> None:
         box.setCurrentIndex(max(0, box.findData(getattr(preferences.current, setting))))

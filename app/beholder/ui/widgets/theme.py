@@ -96,6 +96,7 @@ def rich_text_style() -> str:
         blockquote, .muted {{ color: {colour("muted")}; }} .doubt {{ color: {colour("doubt")}; }}
         code, pre {{ font-family: Menlo, Consolas, "DejaVu Sans Mono", monospace; font-size: 13px; }}
         pre {{ white-space: pre-wrap; margin: 0; }} code, td.code {{ background-color: {colour("bubble")}; }}
+        a.value {{ color: {colour("text")}; }} a.value, a.doubt, a.corrected {{ text-decoration: none; }}
         a.button {{ text-decoration: none; font-size: 12px; }}
         table {{ margin: 4px 0 10px 0; }} td.code {{ padding: 12px; }}
         table.grid {{ border-collapse: collapse; }} th {{ text-align: left; font-weight: 600; }}

@@ -8,14 +8,14 @@ from beholder_engine.generation.generation import Generation
 from beholder_engine.grounding.fields.layout import Candidate
 from beholder_engine.grounding.fields.specs import FieldSpec
 from beholder_engine.guides.candidates import CandidateConstraint
-from beholder_engine.types.events import Answer, FieldEvidence, Progress
+from beholder_engine.types.events import UNSETTLED_DATE, Answer, FieldEvidence, Progress
 from beholder_engine.types.messages import Message
 
 _MAX_CANDIDATES = 4
 _CLEAR_LEAD = 2.0  # in score: beyond it, a rival is not worth the model's time
 _NEAR_TIE = 0.4  # within it, the model's choice wins
 _MIN_SCORE = 1.0
-_MIN_SURE_SCORE = {"issuer": 3.0, "person": 2.0, "date": 1.0}
+_MIN_SURE_SCORE = {"issuer": 3.0, "person": 2.0, "date": 0.9}
 _USUAL_SURE_SCORE = 2.5
 _MIN_CONFIDENCE = 0.7  # of OCR's least sure character
 
@@ -31,9 +31,10 @@ class Chosen:
         if not (candidate := self.candidate):
             return FieldEvidence(needs_review=bool(self.doubt), reason=self.doubt)
         source = candidate.span.source()
+        reason = f"{self.doubt} {UNSETTLED_DATE * ('swapped_date' in candidate.facts)}".strip()
         return FieldEvidence(
-            needs_review=bool(self.doubt),
-            reason=self.doubt,
+            needs_review=bool(reason),
+            reason=reason,
             printed=source.text,
             page=source.page,
             box=source.box,

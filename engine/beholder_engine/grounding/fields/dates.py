@@ -27,7 +27,6 @@ _US_ADDRESS = re.compile(r"[a-z], [A-Z]{2},? \d{5}\b")
 _VALUE_ADDED_TAX = re.compile(r"\b(?:VAT|GST|MwSt|TVA|IVA|BTW)\b")  # the United States has none
 _TIME = re.compile(r"\d\d?:\d\d")
 _YEARS = range(1900, 2100)
-UNSETTLED = "The day and the month could be either way round."
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,12 @@ def date_order(layout: Layout, currency: str | None, usual: str | None) -> DateO
         return DateOrder("DMY", is_settled=True)
     if _US_ADDRESS.search(layout.text):
         return DateOrder("MDY", is_settled=True)
+    return DateOrder(usual_date_order(usual), is_settled=False)
+
+
+def usual_date_order(given: str | None) -> str:
     is_month_first = any(each in (locale.getlocale()[0] or "") for each in _MONTH_FIRST_LOCALES)
-    return DateOrder(usual or ("MDY" if is_month_first else "DMY"), is_settled=False)
+    return given or ("MDY" if is_month_first else "DMY")
 
 
 def find_dates(layout: Layout, order: DateOrder) -> Iterator[Candidate]:
@@ -67,7 +70,6 @@ def find_dates(layout: Layout, order: DateOrder) -> Iterator[Candidate]:
             if found["numeric"] and order.is_settled:
                 candidate.facts["date_order"] = order.order
             elif found["numeric"] and date.day <= 12 and date.day != date.month:
-                candidate.doubt = UNSETTLED
                 candidate.facts["swapped_date"] = date.replace(day=date.month, month=date.day).isoformat()
                 candidate.facts["date_order"] = order.order
             yield candidate

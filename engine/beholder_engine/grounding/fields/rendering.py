@@ -29,12 +29,22 @@ _PLAIN_KEYWORDS = {
 
 
 def render(spec: FieldSpec, candidate: Candidate | None) -> Any:
-    forms = _forms(spec, candidate) if candidate else _empty_forms(spec)
+    return render_value(spec, candidate.value, candidate.span.text) if candidate else render_empty(spec)
+
+
+def render_value(spec: FieldSpec, value: object, printed: str) -> Any:
+    return _first_that_fits(spec, _forms(spec, value, printed))
+
+
+def render_empty(spec: FieldSpec) -> Any:
+    return _first_that_fits(spec, _empty_forms(spec))
+
+
+def _first_that_fits(spec: FieldSpec, forms: Iterator[Any]) -> Any:
     return next((each for each in forms if each is None or each is ABSENT or _fits(spec, each)), UNFIT)
 
 
-def _forms(spec: FieldSpec, candidate: Candidate) -> Iterator[Any]:
-    value = candidate.value
+def _forms(spec: FieldSpec, value: object, printed: str) -> Iterator[Any]:
     if isinstance(value, Decimal) or (isinstance(value, str) and value.isdecimal() and "string" not in spec.types):
         number = Decimal(value)
         is_whole = number == number.to_integral_value()
@@ -44,7 +54,7 @@ def _forms(spec: FieldSpec, candidate: Candidate) -> Iterator[Any]:
             yield int(number)
     if "string" in spec.types:
         yield value.isoformat() if isinstance(value, datetime.date) else str(value)
-        yield candidate.span.text
+        yield printed
 
 
 def _empty_forms(spec: FieldSpec) -> Iterator[Any]:

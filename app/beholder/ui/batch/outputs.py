@@ -1,0 +1,109 @@
+"""What can be made of a run's answers: tables, captions, and files sorted or renamed."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from beholder.batch import filing
+from beholder.batch.export import captions, columns, write_captions, write_table
+from beholder.formatting.tables import is_table
+from beholder.formatting.text import counted
+from beholder.ui.batch.filing import FilingDialog
+from beholder.ui.controllers.batch import BatchController
+from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.widgets.controls import confirm
+from beholder.ui.widgets.notifications import NotificationBar
+from beholder_engine import InputError
+
+
+class OutputsMenu(QMenu):
+    """The Export menu. Each action works on the answers as they stand, with their corrections."""
+
+    def __init__(self, page: QWidget, run: BatchController, files: TaskQueue, notice: NotificationBar) -> None:
+        super().__init__(page)
+        self._page = page
+        self._run = run
+        self._files = files
+        self._notice = notice
+        self.addAction("Excel workbook…", lambda: self.export_table("xlsx"))
+        self.addAction("CSV…", lambda: self.export_table("csv"))
+        self.addAction("JSON Lines…", lambda: self.export_table("jsonl"))
+        self.addAction("A caption beside each picture", self.export_captions)
+        self.addSeparator()
+        self.addAction("Sort or rename the files…", self.offer_filing)
+        self.addAction("Undo the last sorting or renaming", self.undo_filing)
+
+    def export_table(self, suffix: str) -> None:
+        if not (store := self._run.store):
+            return
+
+        def write(file: str) -> None:
+            sheet = self._run.sheet.copy()
+            self._files.run(
+                lambda: write_table(Path(file), sheet, evidence=True),
+                lambda _: self._notice.tell(f"Saved {Path(file).name}."),
+            )
+
+        saving = QFileDialog.AcceptMode.AcceptSave
+        suggested = f"{store.job.folder}.{suffix}"
+        dialog = QFileDialog(self._page, "Export", suggested, f"*.{suffix}", defaultSuffix=suffix, acceptMode=saving)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(write)
+        dialog.open()
+
+    def export_captions(self) -> None:
+        if not (store := self._run.store):
+            return
+        texts = captions(store.job, self._run.sheet)
+
+        def write() -> None:
+            self._files.run(
+                lambda: write_captions(texts), lambda _: self._notice.tell(f"Wrote {counted(len(texts), 'caption')}.")
+            )
+
+        def ask(existing: list[Path]) -> None:
+            if existing:
+                question = f"Replace {counted(len(existing), 'text file')}?"
+                confirm(self._page, question, f"{existing[0].name} exists already.", "Replace", write)
+            else:
+                write()
+
+        self._files.run(lambda: [path for path in texts if path.exists()], ask)
+
+    def offer_filing(self) -> None:
+        if not (store := self._run.store):
+            return
+        sheet = self._run.sheet
+        records = {row.file: sheet.record(row.file) for row in sheet.done}
+        fields = [name for name in columns(sheet) if not any(is_table(r.values.get(name)) for r in records.values())]
+
+        def carry_out(moves: list[filing.Move], copy: bool) -> None:
+            verb = "Copied" if copy else "Moved"
+            self._file(lambda: filing.carry_out(store, moves, copy=copy), verb, ("Undo", self.undo_filing))
+
+        dialog = FilingDialog(self._page, Path(store.job.folder), records, fields, self._files)
+        dialog.agreed.connect(carry_out)
+        dialog.open()
+
+    def undo_filing(self) -> None:
+        if store := self._run.store:
+            self._file(lambda: filing.undo(store), "Took back", None)
+
+    def _file(
+        self, work: Callable[[], filing.Outcome], verb: str, action: tuple[str, Callable[[], object]] | None
+    ) -> None:
+        store = self._run.store
+
+        def done(outcome: filing.Outcome) -> None:
+            said = f"{verb} {counted(outcome.count, 'file')}."
+            if outcome.problems:
+                self._notice.report(InputError(f"{said} {len(outcome.problems):,} not: {outcome.problems[0]}"))
+            else:
+                self._notice.tell(said if outcome.count else "There is nothing to take back.", action)
+            if store and store is self._run.store:
+                self._run.reopen(store.path)
+
+        self._run.pause()
+        self._files.run(work, done)

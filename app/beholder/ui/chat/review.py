@@ -1,0 +1,88 @@
+"""Checking and correcting the fields of one answer in a conversation."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QSplitter, QWidget
+
+from beholder.history.attachments import Attachments
+from beholder.history.records import Attachment, StoredMessage
+from beholder.review.stored import record_of
+from beholder.ui.chat.provenance import attachment_with
+from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.review import ReviewController
+from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.review.panel import ReviewPanel
+from beholder.ui.review.picture import Loader, ReviewPicture, Shown
+from beholder.ui.review.table import ValueTable
+from beholder.ui.review.values import GridModel
+from beholder.ui.widgets.controls import Button, column, label, row
+from beholder_engine import InputError
+
+
+class ReviewDialog(QDialog):
+    """The answer's fields beside their page."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        answer: StoredMessage,
+        *,
+        chat: ChatController,
+        attachments: Attachments,
+        tasks: TaskManager,
+        cache_bytes: Callable[[], int],
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Check the fields")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._conversation = conversation = chat.conversation
+        self._attachments = attachments
+        with_pictures = (each.attachments for each in reversed(conversation.path(answer.id)) if each.attachments)
+        self._attached = next(with_pictures, ())
+        self._key = key = self._attached[0].name if self._attached else "Answer"
+        self.review = ReviewController(
+            tasks.disk,
+            lambda each: record_of(answer.guide, answer.facts) if each else None,
+            lambda _, name, correction: chat.correct(conversation, answer, name, correction),
+        )
+        fields = GridModel(self.review)
+        fields.show_value(key, "")
+        self.table = ValueTable("Fields", fields)
+        self.table.horizontalHeader().hide()
+        picture = ReviewPicture(tasks, cache_bytes)
+        self.panel = ReviewPanel(self.table, picture, lambda: [key], self._source)
+        split = QSplitter(childrenCollapsible=False)
+        split.addWidget(self.table)
+        split.addWidget(self.panel)
+        split.setSizes([2000, 3000])
+        keys = label("Type to correct a value, or click other words on the picture.", "small")
+        self.setLayout(column(split, row(keys, None, Button("Done", self.accept)), margins=(16, 14, 16, 12)))
+        self.resize(parent.size() * 0.88)
+        self.finished.connect(picture.drop_jobs)
+        self.finished.connect(self.review.reset)
+
+    def show_value(self, pointer: str) -> None:
+        """With no pointer, the first that should be checked."""
+        self.open()
+        self.table.setFocus()
+        self.panel.select(self._key, pointer)
+        if not pointer:
+            self.panel.go_to_next()
+
+    def _source(self, key: str, digest: str) -> tuple[object, Loader]:
+        def load(number: int) -> Shown:
+            found = attachment_with(digest, self._attached, self._attachments) or next(iter(self._attached), None)
+            if not found or found.is_text:
+                raise InputError("This answer has no picture.")
+            return Shown(self._attachments.media(self._uncropped(found, number)), found.pages or 1, conversation)
+
+        conversation = self._conversation.id
+        return digest if len(self._attached) > 1 else key, load
+
+    def _uncropped(self, attachment: Attachment, number: int) -> Attachment:
+        page = self._attachments.page_of(attachment, number)
+        media = self._attachments.media(page)
+        original = getattr(media, "original", None)
+        return replace(page, region=None, size=original().size) if original else page

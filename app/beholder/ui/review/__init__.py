@@ -1,0 +1,1 @@
+"""Values beside the picture that they came from."""
