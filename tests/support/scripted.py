@@ -10,7 +10,7 @@ from beholder_engine.library.builds import Build
 from beholder_engine.nn.checkpoint import Checkpoint
 from beholder_engine.prompt.tokenizer import Tokenizer
 
-_THINK_TAGS = ("<think>", "</think>", "<|channel>", "<channel|>")
+_MARKS = ("<think>", "</think>", "<|channel>", "<channel|>", "<tool_call>", "</tool_call>")
 _FINGERPRINT = 16  # values that are enough to tell embeddings apart
 
 
@@ -51,6 +51,21 @@ class Script:
 
         self.steer = steer
 
+    def dictate(self, text):
+        """From now on each answer is this ASCII text, as far as a guide allows, whichever tokens the guide forces."""
+
+        def steer(state, logits):
+            tokenizer = state.decoder.tokenizer
+            start = len(state.keys) - state.keys[::-1].index(tokenizer.end_token)
+            written = state.decoder.spell(state.keys[start:])
+            written = written.partition("Assistant:" if "Assistant:" in written else "assistant\n")[2].lstrip()
+            logits[:] = 0
+            if text.startswith(written):
+                logits[[*tokenizer.encode(text[len(written) :][:1]), tokenizer.end_token][0]] = 1e4
+            return logits
+
+        self.steer = steer
+
     def keys(self, context):
         """All that a context holds. Whatever it had yet to prefill is prefilled."""
         context.branch()
@@ -70,7 +85,7 @@ class ScriptedDecoder:
     def tokenizer(self):
         checkpoint = Checkpoint(self.source)
         end = checkpoint.named_tokens.get("eos_token")
-        return Tokenizer(self.source / "tokenizer.json", 0, checkpoint.stop_tokens, end, _THINK_TAGS)
+        return Tokenizer(self.source / "tokenizer.json", 0, checkpoint.stop_tokens, end, _MARKS)
 
     def tokens(self, part):
         specials = self.tokenizer.specials

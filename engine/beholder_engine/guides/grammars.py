@@ -2,21 +2,27 @@
 
 import json
 import math
-import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import jsonschema
-import referencing
-from llguidance import LLMatcher, regex_to_lark
+import referencing.exceptions
+from llguidance import LLMatcher
 
 from beholder_engine.errors import InputError
 from beholder_engine.generation.guide import Guide, GuideHost, with_instruction
+from beholder_engine.guides.bytewise import reason_for
+from beholder_engine.guides.completion import MAX_DEPTH, MAX_ENDING_BYTES
 from beholder_engine.guides.confidence import confidence_between, confidence_by_value
-from beholder_engine.guides.constraint import GrammarConstraint, lark
-from beholder_engine.guides.schemas import Schema, closed, enforceable, field_notes, parse_schema
+from beholder_engine.guides.constraint import GrammarConstraint
+from beholder_engine.guides.endings import Endings, Grammar
+from beholder_engine.guides.regex.nodes import RegexError
+from beholder_engine.guides.regex.regex import whole_regex
+from beholder_engine.guides.rewriting import Rewriter
+from beholder_engine.guides.schemas import Schema, check_size, closed, field_notes, parse_schema
+from beholder_engine.guides.validation import validator_for
 from beholder_engine.types.events import Answer, Event, Structured
 from beholder_engine.types.messages import Message
 
@@ -24,7 +30,19 @@ from beholder_engine.types.messages import Message
 class _GrammarGuide(Guide):
     """Constrained decoding: the answer is generated under a grammar, and then validated."""
 
-    _grammar: str  # a Lark rule called `body`
+    def __init__(self, grammar: Grammar, noun: str) -> None:
+        """A grammar is accepted only once a valid answer to it has been found, which is what closes its answers."""
+        endings = Endings(grammar)
+        if endings.error:
+            raise InputError(f"This {noun} cannot be enforced: {reason_for(endings.error)}")
+        if (shortest := endings.searched(b"")) is None:
+            nesting = f" and {MAX_DEPTH} levels" if grammar.is_json else ""
+            raise InputError(
+                f"This {noun} cannot be enforced: no answer that fits it was found within {MAX_ENDING_BYTES:,} "
+                f"characters{nesting}. Ask for less."
+            )
+        self._grammar = grammar
+        self._shortest = shortest
 
     @abstractmethod
     def _instructions(self) -> str: ...
@@ -33,9 +51,16 @@ class _GrammarGuide(Guide):
     def _read(self, text: str) -> Any:
         """The value, checked by other means than the grammar. Raises ValueError with the reason."""
 
+    def _is_valid(self, text: bytes) -> bool:
+        try:
+            self._read(text.decode())
+        except ValueError:
+            return False
+        return True
+
     def _answer(self, host: GuideHost, messages: Sequence[Message]) -> Iterator[Event]:
-        is_json = isinstance(self, JsonSchema)
-        constraint = GrammarConstraint(host.tokenizer, self._grammar, " " * host.needs_leading_space, is_json=is_json)
+        is_json = self._grammar.is_json
+        constraint = GrammarConstraint(host.tokenizer, self._grammar, self._shortest, " " * host.needs_leading_space)
         events = host.generate(with_instruction(messages, self._instructions()), constraint)
 
         def checked(answer: Answer) -> Answer:
@@ -54,9 +79,8 @@ class _GrammarGuide(Guide):
             result = Structured(
                 value=value, valid=not problem, cut_short=cut_short, problem=problem, confidence=confidence
             )
-            return replace(
-                answer, result=result, finish_reason="length" if constraint.cut_short else answer.finish_reason
-            )
+            is_closed_early = constraint.cut_short and answer.finish_reason != "cancelled"
+            return replace(answer, result=result, finish_reason="length" if is_closed_early else answer.finish_reason)
 
         return (checked(event) if isinstance(event, Answer) else event for event in events)
 
@@ -66,24 +90,29 @@ class JsonSchema(_GrammarGuide):
 
     def __init__(self, schema: Schema | str | bytes) -> None:
         self._schema = schema if isinstance(schema, dict) else parse_schema(schema)
+        check_size(self._schema)
+        self._validator = validator_for(self._schema)
         try:
-            kind: Any = jsonschema.validators.validator_for(self._schema, _dialect(self._schema))
-            kind.check_schema(self._schema, format_checker=None)
-        except jsonschema.SchemaError as error:
-            where = "/".join(map(str, error.path)) or "its top"
-            raise InputError(f"This is not a valid JSON Schema, at {where}: {error.message}.") from error
-        except (TypeError, AttributeError, RecursionError) as error:
+            rewriter = Rewriter(self._schema)
+            given = _json_rule(rewriter.schema)
+            body = _json_rule(closed(rewriter.schema))
+            self._notes = field_notes(self._schema)
+        except (TypeError, AttributeError, ValueError, RecursionError) as error:  # in a part that no draft describes
             raise InputError(f"This is not a valid JSON Schema: {error}.") from error
-        # An empty registry, so that a reference is never fetched.
-        self._validator = kind(self._schema, registry=referencing.Registry())
-        # Fixed separators: no whitespace is left to the model, so none can run on.
-        layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
         # The schema as given is checked too: closing could hide that the branches of a oneOf overlap.
-        for each in (given := enforceable(self._schema), closed(given)):
-            self._grammar = f"body: %json {json.dumps(each | {'x-guidance': layout})}"
-            if problem := LLMatcher.validate_grammar(lark(self._grammar)):
-                reason = "oneOf has branches that overlap. Use anyOf." if "oneOf" in problem else _reason(problem)
-                raise InputError(f"This schema cannot be enforced: {reason}")
+        if problem := LLMatcher.validate_grammar(f"start: body\n{given}"):
+            reason = reason_for(problem)
+            reason = "oneOf has branches that overlap. Use anyOf." if "oneOf" in reason else reason
+            raise InputError(f"This schema cannot be enforced: {reason}")
+        grammar = Grammar(
+            body=body,
+            is_json=True,
+            is_valid=self._is_valid,
+            is_loose=rewriter.is_loose,
+            regexes=list(rewriter.regexes.values()),
+            required_keys=list(rewriter.required_keys),
+        )
+        super().__init__(grammar, "schema")
 
     @property
     def schema(self) -> Schema:
@@ -99,57 +128,47 @@ class JsonSchema(_GrammarGuide):
 
     def _instructions(self) -> str:
         about = self._schema.get("description")
-        notes = field_notes(self._schema)
+        notes = self._notes
         lines = [str(about)] if about else []
         return "\n".join([*lines, "Answer in JSON with these fields:" if notes else "Answer in JSON.", *notes])
 
     def _read(self, text: str) -> Any:
-        value = json.loads(text, parse_float=_finite)
         try:
+            value = json.loads(text, parse_float=_finite)
             error = jsonschema.exceptions.best_match(self._validator.iter_errors(value))
-        except re.error as unusable:
-            raise ValueError(f"A pattern in the schema could not be checked: {unusable}.") from unusable
+        except (RecursionError, OverflowError, referencing.exceptions.Unresolvable) as unusable:
+            raise ValueError(f"It could not be checked: {unusable}.") from unusable
         if error:
             raise ValueError(f"{error.json_path}: {error.message}")
         return value
 
 
 class Pattern(_GrammarGuide):
-    """The whole answer matches this regular expression. Look-around and back-references cannot be enforced."""
+    """The whole answer matches this regular expression. Look-behind and back-references cannot be enforced."""
 
     def __init__(self, regex: str) -> None:
-        try:
-            self._regex = re.compile(regex)
-        except re.error as error:
-            raise InputError(f"This is not a regular expression: {error}.") from error
         if not regex:
             raise InputError("The pattern is empty.")
-        body = re.sub(r"^\^|(?<!\\)\$$", "", regex)  # the whole answer is matched anyway
-        self._grammar = f"body: /{regex_to_lark(body)}/"
-        if problem := LLMatcher.validate_grammar(lark(self._grammar)):
-            raise InputError(f"This pattern cannot be enforced: {_reason(problem)}")
+        try:
+            self._regex = whole_regex(regex)
+        except RegexError as error:
+            raise InputError(f"This pattern cannot be enforced: {error}.") from error
+        body = f"body: WHOLE\nWHOLE: {self._regex.terminal}"
+        super().__init__(Grammar(body=body, is_json=False, is_valid=self._is_valid, regexes=[self._regex]), "pattern")
 
     def _instructions(self) -> str:
         return "Answer briefly."
 
     def _read(self, text: str) -> str:
-        if not self._regex.fullmatch(text):
+        if not self._regex.matches(text):
             raise ValueError("It does not match the pattern.")
         return text
 
 
-def _reason(problem: str) -> str:
-    """The line of llguidance's report that says why, without its place in a grammar that the user never saw."""
-    lines = problem.splitlines()
-    return re.sub(
-        r"^(error: |at \d+\(\d+\): )", "", next((line for line in lines if line.startswith("error")), lines[0])
-    )
-
-
-def _dialect(schema: Schema) -> Any:
-    """For a schema that names none: the newest that it is valid in."""
-    drafts = (jsonschema.Draft202012Validator, jsonschema.Draft7Validator, jsonschema.Draft4Validator)
-    return next((draft for draft in drafts if draft(draft.META_SCHEMA).is_valid(schema)), drafts[0])
+def _json_rule(schema: Schema) -> str:
+    # Fixed separators: no whitespace is left to the model, so none can run on.
+    layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    return f"body: %json {json.dumps(schema | {'x-guidance': layout})}"
 
 
 def _finite(text: str) -> float:

@@ -1,21 +1,27 @@
-"""Reading a JSON Schema: its text, what llguidance is given of it, and what the model is told of it."""
+"""Reading a JSON Schema: its text, its size, its closed form, and what the model is told of it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from beholder_engine.errors import InputError
 
 Schema = dict[str, Any]
 
-ENFORCED_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri")
+MAX_CHARACTERS = 500_000
+MAX_SUBSCHEMAS = 5000
+MAX_REFERENCES = 200
+MAX_NESTING = 100  # of objects and lists, following references
 _HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "definitions", "$defs", "dependentSchemas")
-_HOLD_VALUES = ("const", "enum", "default", "examples", "example")
+_HOLD_VALUES = ("const", "enum", "default", "examples", "example", "discriminator")
 _COMBINERS = ("allOf", "anyOf", "oneOf", "$ref")
 _OBJECT_KEYWORDS = {"properties", "required", "patternProperties", "minProperties", "items"}
 _IDENTIFIERS = ("$id", "id", "$anchor")
 _MAX_DESCRIBED = 60
 _MAX_NOTE_LENGTH = 200
+_MAX_VISITED = 5000
 
 
 def parse_schema(source: str | bytes, name: str = "The schema") -> Schema:
@@ -31,28 +37,68 @@ def parse_schema(source: str | bytes, name: str = "The schema") -> Schema:
         raise InputError(f"{name} has a character at line {line} that is not UTF-8. Save it as UTF-8.") from error
     except RecursionError as error:
         raise InputError(f"{name} is nested too deeply.") from error
+    except ValueError as error:
+        raise InputError(f"{name} has a number that is too long.") from error
     if not isinstance(schema, dict):
         raise InputError(f'{name} should be a JSON object, such as {{"type": "object", "properties": ...}}.')
     return schema
 
 
-def enforceable(schema: Any) -> Any:
-    """A copy without unknown formats, which are only annotations, or settings addressed to the grammar engine."""
+def check_size(root: Schema) -> None:
+    """Comes first, since a long chain of references overflows llguidance's stack, which ends the process."""
+    try:
+        length = len(json.dumps(root, allow_nan=False, ensure_ascii=False).encode())
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"This schema is not JSON that can be read: {error}.") from error
+    if length > MAX_CHARACTERS:
+        raise InputError(f"This schema is over the limit of {MAX_CHARACTERS:,} characters.")
+    heights: dict[int, int] = {}
+
+    def height(value: Any, depth: int) -> int:
+        if not isinstance(value, dict | list):
+            return 0
+        if id(value) not in heights and depth <= MAX_NESTING:
+            heights[id(value)] = 0  # for a reference back to it
+            inner = list(value.values()) if isinstance(value, dict) else value
+            if isinstance(value, dict) and isinstance(reference := value.get("$ref"), str):
+                inner.append(resolve(root, reference) or None)
+            heights[id(value)] = 1 + max((height(each, depth + 1) for each in inner), default=0)
+        if depth + heights.get(id(value), 0) > MAX_NESTING:
+            raise InputError(f"This schema is nested over {MAX_NESTING} deep, with the parts that it refers to.")
+        return heights[id(value)]
+
+    height(root, 0)
+    subschemas: list[Schema] = []
+
+    def note(subschema: Schema) -> Schema:
+        subschemas.append(subschema)
+        return subschema
+
+    rewritten(root, note)
+    references = {each["$ref"] for each in subschemas if isinstance(each.get("$ref"), str)}
+    if len(subschemas) > MAX_SUBSCHEMAS or len(references) > MAX_REFERENCES:
+        raise InputError(
+            f"This schema has over {MAX_SUBSCHEMAS:,} parts or {MAX_REFERENCES} definitions. Ask for fewer at a time."
+        )
+
+
+def rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Any:
+    """A copy in which `change` has been applied to a copy of each subschema, the innermost first."""
     if isinstance(schema, list):
-        return [enforceable(each) for each in schema]
+        return [rewritten(each, change) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {}
+
+    def inner(each: Any) -> Any:
+        return False if each == {"not": {}} else rewritten(each, change)  # zod's way to say "never"
+
+    copy = {}
     for keyword, value in schema.items():
         if keyword in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
-            kept[keyword] = {name: enforceable(each) for name, each in value.items()}
-        elif keyword == "$ref" and isinstance(value, str) and not value.startswith("#"):
-            raise InputError(
-                f"This schema's $ref points outside it, to {value}. Paste that part in: nothing is fetched."
-            )
-        elif keyword != "x-guidance" and not (keyword == "format" and value not in ENFORCED_FORMATS):
-            kept[keyword] = value if keyword in _HOLD_VALUES else enforceable(value)
-    return kept
+            copy[keyword] = {name: inner(each) for name, each in value.items()}
+        else:
+            copy[keyword] = value if keyword in _HOLD_VALUES else inner(value)
+    return change(copy)
 
 
 def closed(root: Schema) -> Schema:
@@ -97,13 +143,16 @@ def closed(root: Schema) -> Schema:
 
 def field_notes(schema: Schema) -> list[str]:
     """A line for each field, with its description. Told an enum's values, a small model just takes the first."""
-    lines = [f"- {path}: {note}" if note else f"- {path}" for path, note in _fields(schema, schema, "", ())]
-    return list(dict.fromkeys(lines))[:_MAX_DESCRIBED]
+    found = filter(None, islice(_fields(schema, schema, "", ()), _MAX_VISITED))
+    fields = sorted(enumerate(dict.fromkeys(found)), key=lambda each: each[1][0].count("."))[:_MAX_DESCRIBED]
+    return [f"- {path}: {note}" if note else f"- {path}" for _, (path, note) in sorted(fields)]
 
 
-def _fields(schema: Any, root: Schema, path: str, followed: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+def _fields(schema: Any, root: Schema, path: str, followed: tuple[str, ...]) -> Iterator[tuple[str, str] | None]:
+    """None marks each subschema that is visited, since references can make their number exponential."""
     if not isinstance(schema, dict) or len(followed) > 4:
         return
+    yield None
     if isinstance(reference := schema.get("$ref"), str) and reference not in followed:
         yield from _fields(resolve(root, reference), root, path, (*followed, reference))
     for each in (*schema.get("allOf", ()), *schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items")):
@@ -116,7 +165,9 @@ def _fields(schema: Any, root: Schema, path: str, followed: tuple[str, ...]) -> 
 
 
 def resolve(root: Schema, reference: str) -> Schema:
-    found: Any = root if reference.startswith("#") else None
-    for step in reference.split("/")[1:]:
-        found = found.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
+    """What a JSON Pointer within the schema leads to. Empty for any other reference."""
+    found: Any = root if reference == "#" or reference.startswith("#/") else None
+    for step in unquote(reference).split("/")[1:]:
+        steps = {str(index): each for index, each in enumerate(found)} if isinstance(found, list) else found
+        found = steps.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(steps, dict) else None
     return found if isinstance(found, dict) else {}

@@ -74,12 +74,12 @@ def test_descriptions_reach_the_prompt_and_the_picture_is_reused(model, script):
 @pytest.mark.parametrize(
     ("schema", "named"),
     [
-        ({"type": "array", "uniqueItems": True}, "uniqueItems"),
+        ({"type": "array", "contains": TEXT}, "contains"),
         ({"not": {"type": "string"}}, "not"),
         ({"oneOf": [record(a=TEXT), record(b=TEXT)]}, "oneOf"),
         ({"$ref": "other.json"}, r"\$ref"),
         ({"type": "text"}, "at type"),
-        ({"x-guidance": {"lenient": True}, "type": "array", "uniqueItems": True}, "uniqueItems"),
+        ({"x-guidance": {"lenient": True}, "type": "array", "contains": TEXT}, "contains"),
         ('{\n"type": "object",\n}', "line 3"),
         ("[]", "JSON object"),
     ],

@@ -1,6 +1,6 @@
 """A schema's fields, each with the role that its name, description and type give it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ AMOUNTS = ("subtotal", "tax", "change", "discount", "rounding", "charge", "paid"
 _PLAIN_ROLES: tuple[Role, ...] = ("currency", "email", "phone", "url", "address", "time")
 _FORMATS: dict[str, Role] = {"date": "date", "email": "email", "uri": "url"}
 _MAX_DEPTH = 4
+_MAX_VISITS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,20 +50,23 @@ class FieldSpec:
 
 
 def root_spec(schema: Schema) -> FieldSpec:
-    return _spec(schema, schema, name="", pointer="", required=True)
+    """A schema whose references multiply beyond `_MAX_VISITS` has no fields here, and is left to the model."""
+    try:
+        return _spec(schema, schema, iter(range(_MAX_VISITS)), name="", pointer="", required=True)
+    except StopIteration:
+        return root_spec({})
 
 
-def _spec(given: Any, root: Schema, *, name: str, pointer: str, required: bool) -> FieldSpec:
-    schema, types = _unwrapped(given, root)
+def _spec(given: Any, root: Schema, visits: Iterator[int], *, name: str, pointer: str, required: bool) -> FieldSpec:
+    schema, types = _unwrapped(given, root, visits)
     description = str(schema.get("description", ""))
     children: tuple[FieldSpec, ...] = ()
-    holder = _unwrapped(schema.get("items"), root)[0] if "array" in types else schema
+    holder = _unwrapped(schema.get("items"), root, visits)[0] if "array" in types else schema
     if isinstance(properties := holder.get("properties"), Mapping) and pointer.count("/") < _MAX_DEPTH:
         needed = holder.get("required") if isinstance(holder.get("required"), list) else ()
-        children = tuple(
-            _spec(each, root, name=key, pointer=f"{pointer}/{_escaped(key)}", required=key in (needed or ()))
-            for key, each in properties.items()
-        )
+        for key, each in properties.items():
+            inner = f"{pointer}/{_escaped(key)}"
+            children += (_spec(each, root, visits, name=key, pointer=inner, required=key in (needed or ())),)
     concepts = concepts_in(name)
     if not concepts - {"person", "number"} and len(plain_words(name)) <= 1:  # a bare "name" or "id" says little
         concepts |= concepts_in(description) | (concepts_in(pointer.rpartition("/")[0]) & {"issuer", "customer"})
@@ -107,15 +111,16 @@ def _role(schema: Schema, types: frozenset[str], name: str, concepts: frozenset[
     return next((role for role in named if role in concepts), "person" if is_person else "text")
 
 
-def _unwrapped(schema: Any, root: Schema, depth: int = 0) -> tuple[Schema, frozenset[str]]:
+def _unwrapped(schema: Any, root: Schema, visits: Iterator[int], depth: int = 0) -> tuple[Schema, frozenset[str]]:
     """The schema behind a reference or an optional, and the JSON types that it allows."""
+    next(visits)
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
         return {}, frozenset()
     branches = [resolve(root, schema["$ref"])] if isinstance(schema.get("$ref"), str) else []
     branches += [each for key in ("allOf", "anyOf", "oneOf") for each in schema.get(key, ())]
     stated = schema.get("type", ["object"] if "properties" in schema else [])
     types = frozenset([stated] if isinstance(stated, str) else stated)
-    found = [_unwrapped(each, root, depth + 1) for each in branches]
+    found = [_unwrapped(each, root, visits, depth + 1) for each in branches]
     first = next((each for each, kinds in found if kinds != {"null"}), {})
     return first | schema, types.union(*(kinds for _, kinds in found))
 
