@@ -20,6 +20,7 @@ from beholder_engine.guides.decisions import YesNo as YesNo
 from beholder_engine.guides.grammars import JsonSchema as JsonSchema
 from beholder_engine.guides.grammars import Pattern as Pattern
 from beholder_engine.guides.schemas import parse_schema as parse_schema
+from beholder_engine.guides.tools import Tools as Tools
 from beholder_engine.library.catalogue import ModelInfo as ModelInfo
 from beholder_engine.library.library import Library as Library
 from beholder_engine.library.load_options import LoadOptions as LoadOptions
@@ -41,6 +42,7 @@ from beholder_engine.text.page import PageText as PageText
 from beholder_engine.text.reader import read_text as read_text
 from beholder_engine.types.capabilities import Capabilities as Capabilities
 from beholder_engine.types.events import Answer as Answer
+from beholder_engine.types.events import CallPiece as CallPiece
 from beholder_engine.types.events import Decision as Decision
 from beholder_engine.types.events import Event as Event
 from beholder_engine.types.events import FieldEvidence as FieldEvidence
@@ -51,4 +53,6 @@ from beholder_engine.types.events import Structured as Structured
 from beholder_engine.types.events import Thought as Thought
 from beholder_engine.types.events import TokenScore as TokenScore
 from beholder_engine.types.messages import Message as Message
+from beholder_engine.types.messages import Tool as Tool
+from beholder_engine.types.messages import ToolCall as ToolCall
 from beholder_engine.types.options import Options as Options

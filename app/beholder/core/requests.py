@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 import beholder_engine
 from beholder.core.guides import GuideSpec
-from beholder_engine import Clip, Detail, Document, Event, Media, Message, Options, Picture, Progress
+from beholder.core.tools import ToolSpec
+from beholder_engine import Clip, Detail, Document, Event, Media, Message, Options, Picture, Progress, ToolCall
 
 if TYPE_CHECKING:
     from beholder_engine import Context, Guide, Model
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
 class Turn:
     """A message as a front end has it, with the guide that it was asked under."""
 
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     parts: Sequence[str | Media | Document]
     guide: GuideSpec = field(default_factory=GuideSpec)
+    tool_calls: Sequence[ToolCall] = ()  # that an assistant's turn makes
+    call: ToolCall | None = None  # that a tool's turn is the result of
 
     @property
     def has_media(self) -> bool:
@@ -51,7 +54,14 @@ class Request:
         )
 
 
-def build_request(turns: Sequence[Turn], options: Options, *, system_prompt: str = "", draft: bool = False) -> Request:
+def build_request(
+    turns: Sequence[Turn],
+    options: Options,
+    *,
+    system_prompt: str = "",
+    draft: bool = False,
+    tools: ToolSpec | None = None,
+) -> Request:
     """The last turn's guide shapes the answer, unless it is a `draft`, whose guide may be half typed.
 
     This may decode pictures, so keep it off the window's thread.
@@ -63,8 +73,9 @@ def build_request(turns: Sequence[Turn], options: Options, *, system_prompt: str
             part if isinstance(part, str | Document) else _framed(part, options.detail, is_document)
             for part in turn.parts
         )
-        messages.append(Message(turn.role, *parts))
-    return Request(messages, options, None if draft else turns[-1].guide.build())
+        messages.append(Message(turn.role, *parts, tool_calls=turn.tool_calls, call=turn.call))
+    guide = None if draft else turns[-1].guide.build()
+    return Request(messages, options, tools.build(guide) if tools else guide)
 
 
 def _is_read_as_document(turns: Sequence[Turn]) -> bool:

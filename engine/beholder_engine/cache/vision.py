@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from beholder_engine.cache.disk import DiskCache
 from beholder_engine.cache.memory import LRUCache
+from beholder_engine.cache.no_disk import NoDiskCache
 from beholder_engine.media.detail import Detail
 from beholder_engine.media.items import Media
 from beholder_engine.types.protocols import Floats, ImageProcessor, Pixels, VisionEncoder
@@ -47,6 +49,12 @@ class VisionFeatureCache:
         self._digests = LRUCache[bytes](_MEGABYTE, len)
         self._pixels = LRUCache[list[Pixels]](32 * _MEGABYTE, lambda tiles: sum(tile.nbytes for tile in tiles))
         self._features = LRUCache[Floats](32 * _MEGABYTE, lambda features: features.nbytes)
+
+    def in_memory_only(self) -> "VisionFeatureCache":
+        """It shares what this one holds in memory."""
+        twin = copy(self)
+        twin._disk = NoDiskCache()
+        return twin
 
     def tiles(self, media: Media, detail: Detail, owner: str | None) -> list[Tile]:
         """A picture seen before, even before a restart, is not decoded or resized to learn its tiles' digests."""

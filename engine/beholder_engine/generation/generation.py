@@ -34,6 +34,8 @@ class Generation:
         self.conversation = session.conversation
         self.tokenizer = session.tokenizer
         self.needs_leading_space = self._template.needs_leading_space
+        self.tool_format = self._template.tool_format
+        self.generated: list[int] = []
         self._prompt_tokens = self._reused_tokens = self._tiles_encoded = self._dropped_turns = 0
         self._reasoning: ReasoningPhase | None = None
 
@@ -55,6 +57,8 @@ class Generation:
             constraint,
             allowed_repeats=repeats_asked_for(messages[-1].text),
         )
+        self.generated = loop.tokens
+        self._prompt_tokens = self._reused_tokens = 0  # a guide may have made a pass already, on much the same prompt
         return self._generate(fitted, loop)
 
     def side_question(self, messages: Sequence[Message], constraint: Constraint) -> Events:
@@ -72,6 +76,15 @@ class Generation:
     ) -> Iterator[Progress | Answer]:
         fitted = [self._session.fit(each, self.options.detail) for each in conversations]
         return self._next_token_logits(fitted, answer_prefix, found)
+
+    def likelihoods(self, question: str, replies: Sequence[str]) -> Iterator[list[float]]:
+        sequence = self._session.scratch_sequence()
+        sequence.set_prompt(prompt := self._session.prompt(self._session.fit([Message("user", question)], "auto")))
+        sequence.logits()
+        for reply in replies:
+            tokens = self.tokenizer.encode(" " * self.needs_leading_space + reply)
+            tokens = tokens[: self._session.prompt_builder.context_length - len(prompt.keys)]
+            yield [] if self.cancelled() else sequence.logprobs(tokens, len(prompt.keys))
 
     def _generate(self, fitted: FittedConversation, loop: DecodeLoop) -> Events:
         prefix = self._session.ids_of_answer(self.options.answer_prefix) if self.options.answer_prefix else []
@@ -113,6 +126,9 @@ class Generation:
     def _prefill(self, prompt: Prompt) -> Iterator[Progress]:
         if self.cancelled():
             return
+        if prompt.dropped_turns and not self.options.drop_turns:
+            limit = self._session.prompt_builder.context_length
+            raise InputError(f"This conversation outgrows the context of {limit:,} tokens. Send fewer turns.")
         sequence = self._sequence
         sequence.set_prompt(prompt)
         sequence.step_back_for_logits()
@@ -145,6 +161,9 @@ class Grounder(Protocol):
     """Brings the print on a conversation's pictures and documents into its prompt, and checks the answer by it."""
 
     def answer(self, host: Generation, messages: Sequence[Message], guide: Guide | None) -> Iterator[Event]: ...
+
+    def in_memory_only(self) -> "Grounder":
+        """The same, with no cache on disk."""
 
     def with_print(self, host: Generation, messages: Sequence[Message]) -> Generator[Progress, None, list[Message]]:
         """The conversation as the model will be given it, up to a last question that is not yet known."""

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import Protocol
 
 from beholder_engine.prompt.tokenizer import Tokenizer
+from beholder_engine.prompt.tool_formats import ToolFormat
 from beholder_engine.types.events import Answer, Event, Progress
 from beholder_engine.types.messages import Message
 from beholder_engine.types.protocols import Floats
@@ -39,7 +40,17 @@ class GuideHost(Protocol):
     @property
     def needs_leading_space(self) -> bool: ...
 
+    @property
+    def tool_format(self) -> ToolFormat | None: ...
+
+    @property
+    def generated(self) -> list[int]:
+        """The tokens of the latest `generate` so far, special ones too."""
+
     def generate(self, messages: Sequence[Message], constraint: Constraint | None) -> Events: ...
+
+    def likelihoods(self, question: str, replies: Sequence[str]) -> Iterator[list[float]]:
+        """The log-probabilities of each reply's tokens, asked apart from the conversation. Empty once cancelled."""
 
     def next_token_logits(
         self, conversations: Sequence[Sequence[Message]], answer_prefix: list[int], found: list[Floats]
@@ -57,6 +68,8 @@ class Guide(ABC):
 
 def with_instruction(messages: Sequence[Message], instruction: str) -> list[Message]:
     """The conversation with a line added to its last message, whose parts keep their order."""
+    if messages[-1].role == "tool":
+        return [*messages, Message("user", instruction)]
     *parts, last = messages[-1].parts or [""]
     ending = [f"{last.rstrip()}\n{instruction}".lstrip("\n")] if isinstance(last, str) else [last, instruction]
     return [*messages[:-1], Message("user", *parts, *ending)]

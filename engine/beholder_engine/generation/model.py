@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from beholder_engine.cache.memory import LRUCache
+from beholder_engine.cache.no_disk import NoDiskCache
+from beholder_engine.cache.prefix import PrefixCache
 from beholder_engine.errors import InputError
 from beholder_engine.generation.context import Context
 from beholder_engine.generation.generation import Grounder
@@ -57,7 +59,7 @@ class Model:
         self._runner = runner
         self._grounder = grounder
         self._warm = LRUCache[Context](warm_bytes, lambda context: context.nbytes)
-        self._latest: str | None = None
+        self._latest: tuple[str, bool] | None = None
         self._lock = threading.Lock()
 
     @property
@@ -70,21 +72,26 @@ class Model:
         """Why that is not the backend that was chosen, if it is not."""
         return self._status.note
 
-    def context(self, conversation: str | None = None) -> Context:
-        """A new context, or the one for a named conversation, which is kept warm and saved across restarts."""
+    def context(self, conversation: str | None = None, *, store: bool = True) -> Context:
+        """A new context, or the one for a named conversation, which is kept warm and saved across restarts.
+
+        Without `store` it is still kept warm, and it neither reads nor writes the cache on disk.
+        """
         if conversation is None:
-            return self._new_context(None)
+            return self._new_context(None, store)
+        key = (conversation, store)
         with self._lock:
-            context = self._warm.get(conversation) or self._new_context(conversation)
+            context = self._warm.get(key) or self._new_context(conversation, store)
             if (previous := self._warm.get(self._latest)) is not None:
                 self._warm.put(self._latest, previous)  # it has grown since it was measured
-            self._warm.put(conversation, context)
-            self._latest = conversation
+            self._warm.put(key, context)
+            self._latest = key
             return context
 
     def forget(self, conversation: str) -> None:
         """Drop a conversation's warm context. `Library.forget` removes what it saved."""
-        self._warm.discard(conversation)
+        for store in (True, False):
+            self._warm.discard((conversation, store))
 
     def view(self, media: Media, detail: Detail = "auto") -> View:
         """Worked out from the size alone, so it is instant. A picture's own detail goes before `detail`."""
@@ -106,13 +113,17 @@ class Model:
             raise InputError(f"Token ids run from 0 to {self.vocabulary_size - 1}.")
         return self._tokenizer.decode(tokens)
 
-    def _new_context(self, conversation: str | None) -> Context:
+    def _new_context(self, conversation: str | None, store: bool) -> Context:
+        builder = self._prompt_builder
+        runner = self._runner
+        grounder = self._grounder
+        if not store:
+            grounder = grounder.in_memory_only()
+            features = runner.features and runner.features.in_memory_only()
+            builder = replace(builder, features=features)
+            runner = replace(runner, features=features, prefix_cache=PrefixCache(NoDiskCache(), b""))
+            conversation = None
         return Context(
-            Session(
-                tokenizer=self._tokenizer,
-                prompt_builder=self._prompt_builder,
-                runner=self._runner,
-                conversation=conversation,
-            ),
-            self._grounder,
+            Session(tokenizer=self._tokenizer, prompt_builder=builder, runner=runner, conversation=conversation),
+            grounder,
         )

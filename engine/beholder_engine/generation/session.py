@@ -23,6 +23,7 @@ class Session:
         self.prompt_builder = prompt_builder
         self.conversation = conversation
         self.sequence = TokenSequence(runner, conversation)
+        self._runner = runner
         self._prefix_cache = runner.prefix_cache
         self._generated_ids = {} if conversation is None else runner.prefix_cache.generated_ids(conversation)
 
@@ -47,6 +48,10 @@ class Session:
             self._generated_ids = dict([*self._generated_ids.items(), (text, ids)][-_MAX_RECORDED_ANSWERS:])
             if self.conversation is not None:
                 self._prefix_cache.save_generated_ids(self.conversation, self._generated_ids)
+
+    def scratch_sequence(self) -> TokenSequence:
+        """For a side question, which must not cost the conversation its KV cache."""
+        return TokenSequence(self._runner)
 
     def fork(self) -> "Session":
         """An independent copy, which saves nothing."""

@@ -72,7 +72,7 @@ class EvidenceGatherer:
                 shown = self._from_documents(message.text, is_follow_up) or self._from_pictures(message.text)
                 asks_last = bool(parts) and isinstance(message.parts[-1], str)
                 parts[len(parts) - asks_last : len(parts) - asks_last] = shown
-            found.messages.append(Message(message.role, *parts))
+            found.messages.append(message.with_parts(parts))
         return found
 
     def _read(self, part: Part, usual_detail: str) -> list[Part]:

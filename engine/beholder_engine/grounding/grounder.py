@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from beholder_engine.cache.disk import DiskCache
+from beholder_engine.cache.no_disk import NoDiskCache
 from beholder_engine.errors import Cancelled, InputError
 from beholder_engine.generation.generation import Generation
 from beholder_engine.generation.guide import Guide
@@ -18,6 +19,7 @@ from beholder_engine.grounding.sources import find_sources, values_not_printed
 from beholder_engine.grounding.spelling import Speller
 from beholder_engine.guides.candidates import CandidateConstraint
 from beholder_engine.guides.grammars import JsonSchema
+from beholder_engine.guides.tools import Tools, as_call
 from beholder_engine.media.document import Document
 from beholder_engine.media.items import Picture
 from beholder_engine.prompt.builder import PromptBuilder
@@ -51,6 +53,9 @@ class PrintGrounder:
         self._tokenizer = tokenizer
         self._prompt_builder = prompt_builder
 
+    def in_memory_only(self) -> PrintGrounder:
+        return PrintGrounder(NoDiskCache(), self._tokenizer, self._prompt_builder)
+
     def with_print(self, host: Generation, messages: Sequence[Message]) -> Generator[Progress, None, list[Message]]:
         try:
             return (yield from self._read(host, messages, is_draft=True)).evidence.messages
@@ -58,6 +63,9 @@ class PrintGrounder:
             return [message.without_documents() for message in messages]
 
     def answer(self, host: Generation, messages: Sequence[Message], guide: Guide | None) -> Iterator[Event]:
+        if isinstance(guide, Tools) and (forced := guide._forced):  # its arguments are fields like any others
+            yield from as_call(forced[0], self.answer(host, messages, forced[1]))
+            return
         try:
             reading = yield from self._read(host, messages, guide=guide)
         except Cancelled:
@@ -131,7 +139,7 @@ def _extraction(host: Generation, guide: JsonSchema, pages: list[Page]) -> Field
 
 def _glanced(message: Message) -> Message:
     """Once the print has been read, one tile is enough to judge the rest by."""
-    return Message(message.role, *(p.with_detail("low") if isinstance(p, Picture) else p for p in message.parts))
+    return message.with_parts(p.with_detail("low") if isinstance(p, Picture) else p for p in message.parts)
 
 
 def _pages_for_fields(

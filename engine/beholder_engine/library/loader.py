@@ -21,6 +21,7 @@ from beholder_engine.nn.checkpoint import Checkpoint
 from beholder_engine.prompt.builder import PromptBuilder
 from beholder_engine.prompt.chat_template import ChatTemplate
 from beholder_engine.prompt.tokenizer import Tokenizer
+from beholder_engine.prompt.tool_formats import tool_format_of
 
 # Raise this when a change to media/ or to an image processor gives other pixels for the same file.
 _PIXELS_VERSION = 1
@@ -34,12 +35,14 @@ def load_model(
     processor = architecture.processor
     capabilities = architecture.capabilities
     named_tokens = checkpoint.named_tokens
+    think_marks = (tags.start_tag, tags.end_tag) if (tags := architecture.family_think_tags) else ()
+    tool_marks = form.marks if (form := tool_format_of(checkpoint.chat_template)) else ()
     tokenizer = Tokenizer(
         build.source / "tokenizer.json",
         architecture.decoder.vocab_size,
         checkpoint.stop_tokens,
         named_tokens.get("eos_token"),
-        marks=(tags.start_tag, tags.end_tag) if (tags := architecture.family_think_tags) else (),
+        marks=(*think_marks, *tool_marks),
     )
     template = ChatTemplate(
         checkpoint.chat_template,

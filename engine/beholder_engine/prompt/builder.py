@@ -52,8 +52,8 @@ class PromptBuilder:
 
     def check(self, messages: Sequence[Message], detail: Detail) -> None:
         check_detail(detail)
-        if not messages or messages[-1].role != "user":
-            raise InputError("A conversation must end with the user's message.")
+        if not messages or messages[-1].role not in ("user", "tool") or all(each.role != "user" for each in messages):
+            raise InputError("A conversation must end with the user's message, or with a tool's result after one.")
         for media in (each for message in messages for each in message.media):
             clip = isinstance(media, Clip)
             if not (self.capabilities.video if clip else self.capabilities.pictures):
@@ -78,7 +78,7 @@ class PromptBuilder:
             return FittedConversation(list(messages), options, 0)
         starts = [index for index, message in enumerate(messages) if message.role == "user"]
         system = list(messages[: starts[0]])
-        if (needed := size([*system, messages[-1]])) + _MIN_ANSWER_TOKENS > self.context_length:
+        if (needed := size([*system, *messages[starts[-1] :]])) + _MIN_ANSWER_TOKENS > self.context_length:
             fewer = "Lower the detail, send fewer pictures, shorten the text" if messages[-1].media else "Shorten it"
             raise InputError(
                 f"This message takes {needed:,} tokens, and the context holds {self.context_length:,} including the "
@@ -88,10 +88,11 @@ class PromptBuilder:
         # Sizes are taken beside an empty question, so that the template's own opening counts once.
         blank = Message("user", "")
         opening = size([*system, blank])
+        bare = size([blank])
         turns = []
         for start, end in pairwise(starts):
-            question = size([*system, messages[start]]) - opening
-            turns.append((question, size([*system, *messages[start:end], blank]) - opening - question))
+            question = size([messages[start]]) - bare
+            turns.append((question, size([*messages[start:end], blank]) - bare - question))
         first = first_kept_turn([*turns, (needed - opening, 0)], room - opening)
         return FittedConversation([*system, *messages[starts[first] :]], options, first)
 

@@ -15,7 +15,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from beholder_engine.errors import InputError, ModelError
 from beholder_engine.media.detail import Detail
+from beholder_engine.prompt.roles import with_one_system_message, without_tool_roles
 from beholder_engine.prompt.tokenizer import Tokenizer
+from beholder_engine.prompt.tool_formats import tool_format_of
 from beholder_engine.types.messages import Message
 from beholder_engine.types.protocols import ImageProcessor, ThinkTags
 
@@ -61,6 +63,8 @@ class ChatTemplate:
         self._tokenizer = tokenizer
         self._processor = processor
         self.think_tags = think_tags
+        found = tool_format_of(source)
+        self.tool_format = found if found and found.marks[0] in tokenizer.specials else None
         environment = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _Generation]
         )
@@ -88,6 +92,7 @@ class ChatTemplate:
 
     def tokens(self, messages: Sequence[Message], options: PromptOptions) -> list[int]:
         """The prompt that asks for the next answer, with one placeholder id for each tile."""
+        messages = with_one_system_message(messages if self.tool_format else without_tool_roles(messages))
         known = {
             index: options.generated_ids[message.text]
             for index, message in enumerate(messages)
@@ -112,21 +117,34 @@ class ChatTemplate:
         chat = []
         for index, message in enumerate(messages):
             parts: list[dict[str, str]] = [
-                {"type": "text", "text": self._unsafe.sub(_hide, part)} if isinstance(part, str) else {"type": "image"}
+                {"type": "text", "text": self._hidden(part)} if isinstance(part, str) else {"type": "image"}
                 for part in message.parts or [""]
             ]
             if index in known:
                 parts = [{"type": "text", "text": f"{_ANSWER}{index}{_ANSWER}"}]
-            content: Any = parts if self._processor else "".join(part["text"] for part in parts)
-            chat.append({"role": message.role, "content": content})
+            in_parts = self._processor and (message.media or message.role != "tool")
+            content: Any = parts if in_parts else "".join(part["text"] for part in parts)
+            if message.parts or not message.tools:
+                chat.append({"role": message.role, "content": content, **self._hidden(_tool_fields(message))})
+        tools = [{"type": "function", "function": self._hidden(vars(tool))} for tool in messages[0].tools]
         try:
-            text = self._template.render(messages=chat, add_generation_prompt=True, enable_thinking=thinking)
-        except (jinja2.TemplateError, TypeError) as error:
+            text = self._template.render(
+                messages=chat, add_generation_prompt=True, enable_thinking=thinking, tools=tools or None
+            )
+        except (jinja2.TemplateError, TypeError, AttributeError) as error:
             raise ModelError(f"This model's chat template failed: {error}") from error
         # Some templates leave it to the model to open a thought, and some open one whatever they are told.
         if (marks := self.think_tags) and text.rstrip().endswith(marks.start_tag) != thinking:
             text += marks.start_tag + marks.after_start if thinking else marks.end_tag + marks.after_end
         return text
+
+    def _hidden(self, value: Any) -> Any:
+        """A copy of a JSON value, none of whose text can become a special token."""
+        if isinstance(value, Mapping):
+            return {self._hidden(key): self._hidden(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._hidden(each) for each in value]
+        return self._unsafe.sub(_hide, value) if isinstance(value, str) else value
 
     def _expand(self, text: str, messages: Sequence[Message], detail: Detail) -> str:
         if not self._processor:
@@ -140,6 +158,17 @@ class ChatTemplate:
             )
         layouts = (self._processor.layout(each, each.detail or detail) for each in media)
         return first + "".join(layout.text + after for layout, after in zip(layouts, rest, strict=True))
+
+
+def _tool_fields(message: Message) -> dict[str, Any]:
+    """As transformers gives them to a template."""
+    if message.call:
+        return {"name": message.call.name, "tool_call_id": message.call.id}
+    calls = [
+        {"id": each.id, "type": "function", "function": {"name": each.name, "arguments": each.arguments}}
+        for each in message.tool_calls
+    ]
+    return {"tool_calls": calls} if calls else {}
 
 
 def _hide(found: re.Match[str]) -> str:

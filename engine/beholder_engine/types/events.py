@@ -1,9 +1,10 @@
-"""What asking yields: any number of `Progress`, then of `Thought`, then of `Piece`, then one `Answer`."""
+"""What asking yields: any number of `Progress`, of `Thought`, of `Piece` and of `CallPiece`, then one `Answer`."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from beholder_engine.media.items import Box
+from beholder_engine.types.messages import ToolCall
 
 FinishReason = Literal["stop", "stop_string", "length", "context_full", "repetition", "cancelled"]
 
@@ -36,6 +37,15 @@ class Piece:
 
     text: str
     scores: tuple[TokenScore, ...] = ()  # with `Options.logprobs`: of the tokens since the last piece
+
+
+@dataclass(frozen=True)
+class CallPiece:
+    """A delta of a tool call's arguments. The pieces with one `id` add up to their JSON."""
+
+    id: str
+    name: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -115,6 +125,7 @@ class Answer:
     not_found: tuple[str, ...] = ()  # its numbers and codes that are printed on no page
     notes: tuple[str, ...] = ()  # for the reader: what could not be read, or was not shown to the model
     verbatim: bool = False  # it is the pages' own text, and no Markdown
+    tool_calls: tuple[ToolCall, ...] = ()  # with the `Tools` guide
 
 
-Event = Progress | Thought | Piece | Answer
+Event = Progress | Thought | Piece | CallPiece | Answer

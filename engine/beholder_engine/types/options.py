@@ -40,6 +40,7 @@ class Options:
     date_order: Literal["DMY", "MDY"] | None = None  # for dates that a document leaves open; None is the locale's
     stop_on_repetition: bool = True
     answer_prefix: str = ""  # the start of the answer, already written; only what follows it is returned
+    drop_turns: bool = True  # the oldest, from a conversation that outgrows the context. Otherwise it is refused.
     thinking: bool = False
     max_thought_tokens: int = 2048  # besides `max_tokens`: a thought that reaches this is closed, and the answer begins
 
