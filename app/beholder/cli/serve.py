@@ -30,7 +30,11 @@ def serve(port: int | None, model: str | None, detail: Detail, backend: str | No
     if first := pinned or library.active():
         host.get(library, first.id, options)
     service = InferenceService(
-        worker, lambda: pinned or library.active(), lambda name: host.get(library, name, options), detail
+        worker,
+        active=lambda: pinned or library.active(),
+        load=lambda name: host.get(library, name, options),
+        detail=detail,
+        known=library.models,
     )
     server = ApiServer(service, settings.api_port if port is None else port, settings.api_key if key is None else key)
     click.echo(f"Serving {first.name if first else 'with no model installed'} at {server.url}/v1", err=True)

@@ -1,14 +1,14 @@
 """`beholder text`"""
 
 import json
-from typing import Any
 
 import click
 
 import beholder_engine
 from beholder.cli import shared
+from beholder.formatting.records import page_record
 from beholder.formatting.text import UNREADABLE
-from beholder_engine import PageText, parse_pages, read_document
+from beholder_engine import parse_pages, read_document
 
 
 @click.command()
@@ -31,28 +31,8 @@ def text(file: str, pages: str | None, as_json: bool) -> None:
         elif not page.transcript:
             click.echo(f"{picture.name} has no text.", err=True)
         if as_json:
-            records.append({"file": document.name, "page": number, **_record(page)})
+            records.append({"file": document.name, "page": number, **page_record(page)})
         elif page.transcript:
             click.echo(page.transcript + "\n" * (number != document.pages[-1]))
     if as_json:
         click.echo(json.dumps(records, ensure_ascii=False))
-
-
-def _record(page: PageText) -> dict[str, Any]:
-    lines = [
-        {
-            "text": line.text,
-            "box": line.box,
-            "confidence": round(line.confidence, 3),
-            "words": [{"text": word.text, "box": word.box} for word in line.words],
-        }
-        for line in page.lines
-    ]
-    return {
-        "size": page.size,
-        "source": page.source,
-        "text": page.text,
-        "lines": lines,
-        "codes": [vars(code) for code in page.barcodes],
-        "unreadable": page.unreadable,
-    }

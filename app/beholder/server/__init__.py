@@ -1,1 +1,1 @@
-"""The local API: OpenAI chat completions, and WebBrain Companion decisions."""
+"""The local API. The dialects of OpenAI, Ollama and WebBrain Companion are translations onto one `Query`."""

@@ -1,124 +1,149 @@
-"""An OpenAI chat request, in the engine's terms."""
+"""The body of POST /v1/chat/completions."""
 
-import json
-from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from beholder.core.guides import GuideSpec
-from beholder.core.requests import Turn
-from beholder.server.pictures import read_data_url
-from beholder_engine import Detail, InputError, Media, Options
+from beholder.server.bodies import Body, Json
+from beholder.server.content import Part, WireMessage, tool_call
+from beholder.server.query import Query
+from beholder.server.sampling import Sampling
+from beholder.server.shapes import AnyToolChoice, Format, WireTool, schema_guide, tool_spec
+from beholder_engine import InputError, ToolCall
 
-_DETAILS: dict[str, Detail] = {"full": "full", "high": "full", "medium": "medium", "low": "low"}
-
-
-class ImageUrl(BaseModel):
-    """A picture in a content part, as a data URL."""
-
-    url: str
-    detail: Literal["auto", "low", "medium", "high", "full"] | None = None
-
-
-class Part(BaseModel):
-    """One content part of a message."""
-
-    type: Literal["text", "image_url"]
-    text: str = ""
-    image_url: ImageUrl | None = None
-
-    def read(self, name: str) -> Sequence[str | Media]:
-        if self.type == "text":
-            return [self.text]
-        url = self.image_url or ImageUrl(url="")
-        detail = _DETAILS.get(url.detail or "")
-        return [each.with_detail(detail) if detail else each for each in read_data_url(url.url, name)]
+MAX_CHOICES = 16
+# They concern an account with OpenAI, or only how fast the answer comes.
+BOOKKEEPING = frozenset(
+    {"user", "metadata", "safety_identifier", "service_tier", "prediction", "keep_alive", "ttl", "cache_prompt"}
+    | {"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"}
+)
+IN_A_MESSAGE = "Put it in a message's content, as a text, image_url or file part."
+_AS_A_SCHEMA = "Send a JSON Schema in response_format. It may be a string with a pattern or an enum."
 
 
-class ChatMessage(BaseModel):
-    """One message of a chat completion request."""
+class FunctionCall(Body):
+    """A call in an earlier turn, or the `function` inside one."""
 
-    role: Literal["system", "developer", "user", "assistant"]
-    content: list[Part] | str | None = None
+    harmless = frozenset({"type", "index", "parsed_arguments"})
 
-    @property
-    def parts(self) -> list[Part]:
-        return self.content if isinstance(self.content, list) else [Part(type="text", text=self.content or "")]
+    id: str = ""
+    function: "FunctionCall | None" = None
+    name: str = ""
+    arguments: str | Json = ""
 
-
-class NamedSchema(BaseModel):
-    """The `json_schema` of a response format."""
-
-    definition: dict[str, Any] = Field(alias="schema")
-
-
-class ResponseFormat(BaseModel):
-    """The `response_format` of a request."""
-
-    type: Literal["text", "json_object", "json_schema"]
-    json_schema: NamedSchema | None = None
+    def call(self) -> ToolCall:
+        inner = self.function or self
+        if not inner.name:
+            raise InputError('A tool call needs a "function", with its name and its arguments.')
+        return tool_call(inner.name, inner.arguments, self.id)
 
 
-class StreamOptions(BaseModel):
+class ChatMessage(Body):
+    """One message, of OpenAI's or of Ollama's."""
+
+    # A template leaves out the thoughts of earlier turns.
+    harmless = frozenset({"annotations", "parsed", "reasoning_content", "reasoning", "thinking", "cache_control"})
+    refused = dict.fromkeys(
+        ("image", "image_url", "audio", "audios", "video", "videos", "file", "files", "attachments", "parts", "text"),
+        IN_A_MESSAGE,
+    )
+
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: list[Part] | str = ""
+    refusal: str = ""
+    name: str = Field("", max_length=128)
+    images: list[str] = Field(default_factory=list)
+    tool_calls: list[FunctionCall] = Field(default_factory=list)
+    function_call: FunctionCall | None = None
+    tool_call_id: str = ""
+    tool_name: str = ""
+
+    def wire(self) -> WireMessage:
+        content = self.content or self.refusal
+        if self.name and self.role == "user":  # who speaks, where several do
+            speaker = f"{self.name}: "
+            content = speaker + content if isinstance(content, str) else [Part(type="text", text=speaker), *content]
+        return WireMessage(
+            role="tool" if self.role == "function" else self.role,
+            content=content,
+            images=self.images,
+            tool_calls=[each.call() for each in (*self.tool_calls, self.function_call) if each],
+            call_id=self.tool_call_id,
+            tool_name=self.tool_name or self.name,
+        )
+
+
+class StreamOptions(Body):
     """The `stream_options` of a request."""
+
+    harmless = frozenset({"include_obfuscation"})
 
     include_usage: bool = False
 
 
-class ChatRequest(BaseModel):
-    """The body of POST /v1/chat/completions."""
+class Reasoning(Body):
+    """Whether to think first, as Responses and chat templates spell it."""
+
+    effort: str = "none"
+    enable_thinking: bool = False
+
+    @property
+    def is_on(self) -> bool:
+        return self.enable_thinking or self.effort not in ("none", "minimal")
+
+
+class ChatRequest(Sampling):
+    """A chat completion request."""
+
+    harmless = BOOKKEEPING
+    refused = (
+        dict.fromkeys(("images", "image", "image_data", "files", "documents", "prompt", "input"), IN_A_MESSAGE)
+        | dict.fromkeys(("grammar", "guided_json", "guided_regex", "guided_choice", "guided_grammar"), _AS_A_SCHEMA)
+        | dict.fromkeys(("structured_outputs", "format"), _AS_A_SCHEMA)
+        | dict.fromkeys(("system", "instructions"), "Send a message with the role system.")
+        | dict.fromkeys(("audio", "moderation", "lora", "chat_template"), "Leave it out.")
+        | {"options": "Put its fields in the request itself, or use /api/chat."}
+    )
 
     model: str | None = None
     messages: list[ChatMessage] = Field(min_length=1)
-    stream: bool | None = None
-    stream_options: StreamOptions | None = None
-    response_format: ResponseFormat | None = None
-    max_tokens: int | None = None
-    max_completion_tokens: int | None = None
-    temperature: float | None = None
-    top_p: float | None = None
-    top_k: int | None = None
-    min_p: float | None = None
-    repetition_penalty: float | None = None
-    seed: int | None = None
-    stop: str | list[str] | None = None
-    logprobs: bool | None = None
-    top_logprobs: int | None = Field(None, ge=0, le=20)
-    reasoning_effort: str | None = None
-    # Accepted only at the values that change nothing, since ignoring them would give a wrong answer quietly.
-    n: Literal[1] | None = None
-    tools: list[Any] | None = Field(None, max_length=0)
-    logit_bias: dict[str, float] | None = Field(None, max_length=0)
-    frequency_penalty: float | None = Field(None, ge=0, le=0)
-    presence_penalty: float | None = Field(None, ge=0, le=0)
+    stream: bool = False
+    stream_options: StreamOptions = StreamOptions()
+    response_format: Format | None = None
+    json_schema: Json | None = None  # llama.cpp's
+    n: int = Field(1, ge=1, le=MAX_CHOICES)
+    logprobs: bool = False
+    top_logprobs: int = Field(0, ge=0, le=20)
+    reasoning_effort: str = "none"
+    reasoning: Reasoning = Reasoning()
+    chat_template_kwargs: Reasoning = Reasoning()
+    tools: list[WireTool] = Field(default_factory=list)
+    tool_choice: AnyToolChoice = "auto"
+    parallel_tool_calls: bool = True
+    functions: list[WireTool] = Field(default_factory=list)  # the older form of the last three
+    function_call: AnyToolChoice | None = None
+    store: bool = True
+    modalities: list[Literal["text"]] | None = None
+    web_search_options: Any = None
 
-    def turns(self) -> list[Turn]:
-        turns = []
-        for number, message in enumerate(self.messages, 1):
-            parts = [each for part in message.parts for each in part.read(f"A picture in message {number}")]
-            guide = self._guide() if number == len(self.messages) else GuideSpec()
-            turns.append(Turn("system" if message.role == "developer" else message.role, parts, guide))
-        return turns
-
-    def options(self, detail: Detail, *, can_think: bool) -> Options:
-        given = self.model_dump(include={"temperature", "top_p", "top_k", "min_p", "repetition_penalty"})
-        given |= {
-            "detail": detail,
-            "max_tokens": self.max_tokens if self.max_completion_tokens is None else self.max_completion_tokens,
-            "seed": None if self.seed is None else self.seed % 2**64,
-            "stop": tuple(filter(None, [self.stop] if isinstance(self.stop, str) else self.stop or [])),
-            "logprobs": (self.top_logprobs or 0) if self.logprobs else None,
-            "thinking": can_think and self.reasoning_effort not in (None, "none", "minimal"),
-        }
-        return Options(**{name: value for name, value in given.items() if value is not None})
-
-    def _guide(self) -> GuideSpec:
-        form = self.response_format
-        if not form or form.type == "text":
-            return GuideSpec()
-        if form.type == "json_object":
-            return GuideSpec("fields", '{"type": "object"}')
-        if not form.json_schema:
-            raise InputError("response_format has the type json_schema, and no json_schema.")
-        return GuideSpec("fields", json.dumps(form.json_schema.definition))
+    def query(self) -> Query:
+        if self.web_search_options is not None:
+            raise InputError("web_search_options is not supported. Offer a search of your own among the tools.")
+        if self.tools and self.functions:
+            raise InputError("Send tools or functions, and not both.")
+        guide = GuideSpec() if self.json_schema is None else schema_guide(self.json_schema)
+        parallel = self.parallel_tool_calls and not self.functions
+        switches = (Reasoning(effort=self.reasoning_effort), self.reasoning, self.chat_template_kwargs)
+        return Query(
+            model=self.model,
+            messages=[each.wire() for each in self.messages],
+            sampling=self,
+            guide=self.response_format.guide() if self.response_format and self.json_schema is None else guide,
+            tools=tool_spec(self.tools or self.functions, self.function_call or self.tool_choice, parallel=parallel),
+            thinking=any(each.is_on for each in switches),
+            logprobs=self.top_logprobs if self.logprobs or self.top_logprobs else None,
+            choices=self.n,
+            store=self.store,
+            ignored=self.ignored(),
+        )

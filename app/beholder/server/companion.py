@@ -8,26 +8,27 @@ from contextlib import aclosing
 from importlib.metadata import version
 from typing import Any, Literal
 
-from fastapi import APIRouter, Request
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from beholder.core.guides import GuideSpec
 from beholder.core.requests import Request as EngineRequest
 from beholder.core.requests import Turn, build_request
-from beholder.server.completions import Json, conversation_name
-from beholder.server.pictures import read_data_url
+from beholder.server.bodies import Body, Json, JsonReply, read_body
+from beholder.server.intake import Intake, check_declared_sizes
+from beholder.server.query import conversation_name
 from beholder.server.service import ApiError, InferenceService
-from beholder_engine import Answer, Decision, InputError, Message, Model, Options
+from beholder_engine import Answer, Decision, InputError, Message, Options
 
 _DECIDE = "/companion/v1/decide"
 
 
-class Question(BaseModel):
+class Question(Body):
     """One of the questions in a decide request. "noul" is Companion's word for yes or no."""
 
     type: Literal["choice", "score", "noul"]
-    instructions: Any
+    instructions: Any = None
     criteria: dict[str, Any] | list[Any] | None = None
 
     def guide(self, name: str) -> GuideSpec:
@@ -61,12 +62,13 @@ class Question(BaseModel):
         return shared | {"score": decision.score, "legend": dict(zip(names, self.criteria or (), strict=True))}
 
 
-class DecideRequest(BaseModel):
+class DecideRequest(Body):
     """The body of POST /companion/v1/decide."""
 
     state: Any = None
     images: list[str] | None = None
     questions: dict[str, Question] = Field(min_length=1, max_length=32)
+    store: bool = True
 
 
 def routes(service: InferenceService) -> APIRouter:
@@ -80,31 +82,39 @@ def routes(service: InferenceService) -> APIRouter:
         return {"app": "Beholder", "version": version("beholder"), "decision": decision}
 
     @router.post(_DECIDE)
-    async def decide(body: DecideRequest, request: Request) -> Json:
+    async def decide(request: Request) -> Response:
         started = time.perf_counter()
+        body = await read_body(request, DecideRequest)
+        service.check_room()
         info = await run_in_threadpool(service.model, None)
         guides = {name: question.guide(name) for name, question in body.questions.items()}
+        intake = Intake()
+        state = intake.text(_text(body.state))
+        for name, question in body.questions.items():
+            intake.text(question.text + guides[name].source)
+        await run_in_threadpool(check_declared_sizes, body.images or [])
         urls = enumerate(body.images or [], 1)
         options = Options(detail=service.detail)
-        media = await run_in_threadpool(lambda: [each for n, url in urls for each in read_data_url(url, f"Image {n}")])
+        media = await run_in_threadpool(lambda: [each for n, url in urls for each in intake.media(url, f"Image {n}")])
 
         def build(name: str) -> EngineRequest:
-            text = f"{_text(body.state)}\n\n{body.questions[name].text}".strip()
+            text = f"{state}\n\n{body.questions[name].text}".strip()
             return build_request([Turn("user", [*media, text], guides[name])], options)
 
         requests = await run_in_threadpool(lambda: [build(name) for name in body.questions])
 
-        def work(model: Model, cancel: threading.Event) -> Generator[object, None, None]:
-            context = model.context(conversation_name([Message("user", *media, _text(body.state))]))
+        def work(cancel: threading.Event) -> Generator[object, None, None]:
+            name = conversation_name([Message("user", *media, state)])
+            context = service.load(info.id).context(name, store=body.store)
             for each in requests:
                 yield from each.run(context, cancel)
 
-        async with aclosing(service.run(request, info, work)) as events:
+        async with aclosing(service.run(request, work)) as events:
             answers = [event async for event in events if isinstance(event, Answer)]
         decisions = [each.result for each in answers if isinstance(each.result, Decision)]
         if len(decisions) < len(guides):
-            raise ApiError(503, "The request was cancelled.")
-        return {
+            raise ApiError.cancelled()
+        result = {
             "model": info.id,
             "provider": "beholder",
             "answers": {
@@ -117,6 +127,7 @@ def routes(service: InferenceService) -> APIRouter:
                 "elapsed_ms": round(1000 * (time.perf_counter() - started)),
             },
         }
+        return JsonReply(result)
 
     return router
 

@@ -1,148 +1,126 @@
-"""`/v1/models` and `/v1/chat/completions`."""
+"""`/v1/chat/completions`"""
 
 import json
-import threading
 import time
 import uuid
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
-from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse, StreamingResponse
-from starlette.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 
-from beholder.core.digests import digest_of
-from beholder.core.requests import build_request
+from beholder.server.bodies import Json, JsonReply, read_body
 from beholder.server.chat_request import ChatRequest
+from beholder.server.query import Reply, Step, Written, is_cut_short, start
 from beholder.server.service import ApiError, InferenceService
-from beholder_engine import Answer, BeholderError, Message, Model, Piece, Structured, Thought, TokenScore
-
-Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Written:
-    """A text delta, with its logprobs in OpenAI's shape."""
-
-    text: str
-    logprobs: list[Json]
-
-
-def error_body(error: ApiError) -> Json:
-    kind = (
-        "server_error"
-        if error.status >= 500
-        else "rate_limit_error"
-        if error.status == 429
-        else "invalid_request_error"
-    )
-    return {"error": {"message": str(error), "type": kind, "param": None, "code": error.code}}
-
-
-def conversation_name(messages: list[Message]) -> str:
-    """Requests that open alike share a warm context."""
-    first = next((each for each in messages if each.role == "user"), messages[0])
-    return "api " + digest_of([part if isinstance(part, str) else part.digest for part in first.parts])
+from beholder_engine import Answer, CallPiece, Thought
 
 
 def routes(service: InferenceService) -> APIRouter:
-    router = APIRouter(prefix="/v1")
+    router = APIRouter()
 
-    @router.get("/models")
-    def models() -> Json:
-        served = [info.id] if (info := service.active()) else []
-        return {
-            "object": "list",
-            "data": [{"id": each, "object": "model", "created": 0, "owned_by": "beholder"} for each in served],
-        }
-
-    @router.post("/chat/completions")
-    async def complete(body: ChatRequest, request: Request) -> Response:
-        info = await run_in_threadpool(service.model, body.model)
-        options = body.options(service.detail, can_think=info.capabilities.thinking)
-        asked = await run_in_threadpool(lambda: build_request(body.turns(), options))
-
-        def work(model: Model, cancel: threading.Event) -> Generator[object, None, None]:
-            events = asked.run(model.context(conversation_name(asked.messages)), cancel)
-            yield None  # accepted
-            for event in events:
-                if (
-                    isinstance(event, Answer)
-                    and isinstance(result := event.result, Structured)
-                    and not (result.valid or result.cut_short)
-                ):
-                    raise BeholderError(f"The answer does not fit the schema. {result.problem}")
-                yield (
-                    _Written(event.text, [_logprob(model, each) for each in event.scores])
-                    if isinstance(event, Piece)
-                    else event
-                )
-
-        events = service.run(request, info, work)
-        await anext(events, None)  # so that a refusal gets its own status, before any stream begins
-        head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": info.id}
+    @router.post("/v1/chat/completions")
+    async def complete(request: Request) -> Response:
+        body = await read_body(request, ChatRequest)
+        reply = await start(service, request, body.query())
+        head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": reply.model}
         if body.stream:
-            return StreamingResponse(_stream(events, head, body), media_type="text/event-stream")
-        async with aclosing(events):
-            seen = [event async for event in events]
-        if not seen or not isinstance(answer := seen[-1], Answer):
-            raise ApiError(503, "The request was cancelled.")
-        logprobs = [each for event in seen if isinstance(event, _Written) for each in event.logprobs]
-        message = {"role": "assistant", "content": answer.text, "refusal": None}
-        message |= {"reasoning_content": answer.thought} if answer.thought else {}
-        choice = _choice({"message": message}, logprobs if body.logprobs else None, answer)
-        return JSONResponse(head | {"object": "chat.completion", "choices": [choice], "usage": _usage(answer)})
+            return StreamingResponse(_stream(reply, head, body), media_type="text/event-stream")
+        steps = await reply.whole()
+        answers = [step for step in steps if isinstance(step, Answer)]
+        result = {"object": "chat.completion", "choices": list(_choices(steps, body)), "usage": _usage(answers)}
+        return JsonReply(head | result | reply.notes(answers[0]))
 
     return router
 
 
-async def _stream(events: AsyncGenerator[object, None], head: Json, body: ChatRequest) -> AsyncGenerator[str, None]:
-    def chunk(*choices: Json, **more: Json) -> str:
+def _choices(steps: Sequence[Step], body: ChatRequest) -> Iterator[Json]:
+    logprobs: list[Json] = []
+    index = 0
+    for step in steps:
+        if isinstance(step, Written):
+            logprobs += step.logprobs
+        elif isinstance(step, Answer):
+            calls = [_call(each.id, each.name, json.dumps(each.arguments)) for each in step.tool_calls]
+            message = {"role": "assistant", "content": step.text or (None if calls else ""), "refusal": None}
+            message |= {"reasoning_content": step.thought} if step.thought else {}
+            content = {"message": message | _calls(calls, body)}
+            yield _choice(index, content, logprobs if body.logprobs or logprobs else None, _finish_reason(step, body))
+            logprobs = []
+            index += 1
+
+
+async def _stream(reply: Reply, head: Json, body: ChatRequest) -> AsyncGenerator[str, None]:
+    answers: list[Answer] = []
+    call_ids: list[str] = []
+    opened = 0
+
+    def chunk(*choices: Json, **more: object) -> str:
         return f"data: {json.dumps(head | {'object': 'chat.completion.chunk', 'choices': choices} | more)}\n\n"
 
-    async with aclosing(events):
-        yield chunk(_choice({"delta": {"role": "assistant", "content": ""}}))
-        try:
-            async for event in events:
-                if isinstance(event, _Written):
-                    yield chunk(_choice({"delta": {"content": event.text}}, event.logprobs if body.logprobs else None))
-                elif isinstance(event, Thought):
-                    yield chunk(_choice({"delta": {"reasoning_content": event.text}}))
-                elif isinstance(event, Answer):
-                    yield chunk(_choice({"delta": {}}, None, event))
-                    if body.stream_options and body.stream_options.include_usage:
-                        yield chunk(usage=_usage(event))
-        except ApiError as error:
-            yield f"data: {json.dumps(error_body(error))}\n\n"
+    def delta(fields: Json, logprobs: list[Json] | None = None) -> str:
+        return chunk(_choice(len(answers), {"delta": fields}, logprobs))
+
+    try:
+        async with aclosing(reply.steps):
+            async for step in reply.steps:
+                if opened == len(answers):
+                    opened += 1
+                    yield delta({"role": "assistant", "content": None if isinstance(step, CallPiece) else ""})
+                if isinstance(step, Written):
+                    yield delta({"content": step.text}, step.logprobs or None)
+                elif isinstance(step, Thought):
+                    yield delta({"reasoning_content": step.text})
+                elif isinstance(step, CallPiece):
+                    call: Json = {"function": {"arguments": step.text}}
+                    if step.id not in call_ids:  # clients join every field of a call's deltas, its name too
+                        call_ids.append(step.id)
+                        call = _call(step.id, step.name, step.text)
+                    yield delta(_calls([{"index": call_ids.index(step.id)} | call], body))
+                else:
+                    last = _choice(len(answers), {"delta": {}}, None, _finish_reason(step, body))
+                    yield chunk(last, **reply.notes(step))
+                    answers.append(step)
+                    call_ids = []
+        if body.stream_options.include_usage:
+            yield chunk(usage=_usage(answers))
+    except ApiError as error:
+        yield f"data: {json.dumps(error.for_openai())}\n\n"
     yield "data: [DONE]\n\n"
 
 
-def _choice(content: Json, logprobs: list[Json] | None = None, answer: Answer | None = None) -> Json:
-    reason = answer and ("stop" if answer.finish_reason in ("stop", "stop_string") else "length")
+def _call(call_id: str, name: str, arguments: str) -> Json:
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def _calls(calls: list[Json], body: ChatRequest) -> Json:
+    if not calls:
+        return {}
+    return {"function_call": calls[0]["function"]} if body.functions else {"tool_calls": calls}
+
+
+def _finish_reason(answer: Answer, body: ChatRequest) -> str:
+    if is_cut_short(answer):
+        return "length"
+    return "stop" if not answer.tool_calls else "function_call" if body.functions else "tool_calls"
+
+
+def _choice(index: int, content: Json, logprobs: list[Json] | None, finish_reason: str | None = None) -> Json:
     return {
-        "index": 0,
+        "index": index,
         **content,
         "logprobs": None if logprobs is None else {"content": logprobs},
-        "finish_reason": reason,
+        "finish_reason": finish_reason,
     }
 
 
-def _usage(answer: Answer) -> Json:
-    written = answer.completion_tokens + answer.thought_tokens
+def _usage(answers: Sequence[Answer]) -> Json:
+    thought = sum(each.thought_tokens for each in answers)
+    written = sum(each.completion_tokens for each in answers) + thought
     return {
-        "prompt_tokens": answer.prompt_tokens,
+        "prompt_tokens": answers[0].prompt_tokens,
         "completion_tokens": written,
-        "total_tokens": answer.prompt_tokens + written,
-        "prompt_tokens_details": {"cached_tokens": answer.reused_tokens},
-        "completion_tokens_details": {"reasoning_tokens": answer.thought_tokens},
+        "total_tokens": answers[0].prompt_tokens + written,
+        "prompt_tokens_details": {"cached_tokens": answers[0].reused_tokens},
+        "completion_tokens_details": {"reasoning_tokens": thought},
     }
-
-
-def _logprob(model: Model, score: TokenScore) -> Json:
-    def entry(each: TokenScore) -> Json:
-        text = model.decode([each.token])
-        return {"token": text, "logprob": each.logprob, "bytes": None if "\ufffd" in text else list(text.encode())}
-
-    return entry(score) | {"top_logprobs": [entry(each) for each in score.likeliest]}

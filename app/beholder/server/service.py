@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import threading
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from starlette.requests import Request
 
-from beholder.core.worker import Failed, JobEvent, Priority, Update, Worker
+from beholder.core.worker import Failed, JobEvent, Priority, Stopped, Update, Work, Worker
 from beholder_engine import BeholderError, Detail, InputError, ModelInfo
 
 if TYPE_CHECKING:
@@ -29,6 +28,15 @@ class ApiError(Exception):
         self.status = status
         self.code = code
 
+    def for_openai(self) -> dict[str, Any]:
+        kinds = {429: "rate_limit_error"}
+        kind = "server_error" if self.status >= 500 else kinds.get(self.status, "invalid_request_error")
+        return {"error": {"message": str(self), "type": kind, "param": None, "code": self.code}}
+
+    @staticmethod
+    def cancelled() -> ApiError:
+        return ApiError(503, "The request was cancelled before its answer was whole.", "cancelled")
+
     @staticmethod
     def of(error: Exception) -> ApiError:
         if isinstance(error, ApiError):
@@ -41,34 +49,42 @@ class ApiError(Exception):
 
 @dataclass
 class InferenceService:
-    """What the routes use to find the served model, and to run work on the engine's thread."""
+    """What the routes use to find a model, and to run work on the engine's thread."""
 
     worker: Worker
     active: Callable[[], ModelInfo | None]
     load: Callable[[str], Model]  # called on the worker's thread
     detail: Detail = "auto"  # for pictures that ask for none
+    known: Callable[[], Sequence[ModelInfo]] = list  # every model in the library
     jobs: int = 0
 
-    def model(self, asked: str | None) -> ModelInfo:
-        if not (info := self.active()):
-            raise ApiError(503, "No model is installed and in use.", "model_not_installed")
-        if asked not in (None, "default", info.id):
-            raise ApiError(
-                404, f"The model {asked!r} is not being served. Use 'default' or {info.id!r}.", "model_not_found"
-            )
-        return info
+    def models(self) -> list[ModelInfo]:
+        """The installed ones, the default first."""
+        found = [each for each in (self.active(), *self.known()) if each and each.installed]
+        return list({each.id: each for each in found}.values())
 
-    async def run(
-        self, request: Request, info: ModelInfo, work: Callable[[Model, threading.Event], Generator[object, None, None]]
-    ) -> AsyncGenerator[object, None]:
-        """What the work yields. Closing this, or the client leaving, cancels it."""
+    def model(self, asked: str | None) -> ModelInfo:
+        """By its id or its repository, with or without Ollama's tag."""
+        name = (asked or "default").lower().removesuffix(":latest")
+        models = self.models()
+        named = (each for each in models if name in (each.id.lower(), (each.repository or each.id).lower()))
+        if info := self.active() if name == "default" else next(named, None):
+            return info
+        if name == "default" or not models:
+            raise ApiError(503, "No model is installed and in use.", "model_not_installed")
+        names = ", ".join(each.id for each in models)
+        advice = f"Use 'default' or one of {names}, or install it in Beholder."
+        raise ApiError(404, f"The model {name[:200]!r} is not installed. {advice}", "model_not_found")
+
+    def check_room(self) -> None:
         if self.jobs >= MAX_JOBS:
             raise ApiError(429, f"{MAX_JOBS} requests are waiting already. Try again shortly.", "queue_full")
+
+    async def run(self, request: Request, work: Work) -> AsyncGenerator[object, None]:
+        """What the work yields on the engine's thread. Closing this, or the client leaving, cancels it."""
+        self.check_room()
         loop = asyncio.get_running_loop()
         events = asyncio.Queue[JobEvent]()
-
-        def steps(cancel: threading.Event) -> Generator[object, None, None]:
-            yield from work(self.load(info.id), cancel)
 
         def deliver(event: JobEvent) -> None:
             if not loop.is_closed():
@@ -80,7 +96,7 @@ class InferenceService:
             self.worker.cancel(job)
 
         # Behind the person at the window, whose own questions go first.
-        job = self.worker.submit(steps, deliver, Priority.AHEAD)
+        job = self.worker.submit(work, deliver, Priority.AHEAD)
         watcher = asyncio.create_task(watch())
         self.jobs += 1
         try:
@@ -88,6 +104,8 @@ class InferenceService:
                 yield event.value
             if isinstance(event, Failed):
                 raise ApiError.of(event.error)
+            if isinstance(event, Stopped):
+                raise ApiError.cancelled()
         finally:
             self.jobs -= 1
             watcher.cancel()

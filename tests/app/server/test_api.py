@@ -1,84 +1,21 @@
-import base64
 import http.client
 import json
 import math
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import openai
 import pytest
 from pydantic import BaseModel
 
-from beholder.core.model_host import ModelHost
-from beholder.core.worker import Worker
 from beholder.server.api_server import ApiServer
 from beholder.server.application import MAX_BYTES
-from beholder.server.service import MAX_JOBS, InferenceService
-from beholder_engine import InputError, Library, LoadOptions
+from beholder.server.service import MAX_JOBS
+from beholder_engine import InputError, Library
 from tests.reference.cases import SAVED
-from tests.support.drawings import disc, encoded, noise
-
-
-def data_url(image):
-    return "data:image/png;base64," + base64.b64encode(encoded(image)).decode()
-
-
-def about(url, text="What?", **more):
-    return [
-        {
-            "role": "user",
-            "content": [{"type": "image_url", "image_url": {"url": url, **more}}, {"type": "text", "text": text}],
-        }
-    ]
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-class Served:
-    def __init__(self, library, key):
-        host, options = (
-            ModelHost(),
-            LoadOptions(precision="fp32" if library.active() and library.active().folder else "int8"),
-        )
-        self.service = InferenceService(Worker(), library.active, lambda name: host.get(library, name, options))
-        self.listener = ApiServer(self.service, 0, key)
-        self.http = httpx2.Client(base_url=self.listener.url, trust_env=False, timeout=60)
-        self.client = openai.OpenAI(
-            base_url=f"{self.listener.url}/v1", api_key="secret", max_retries=0, http_client=self.http
-        )
-        self.port = int(self.listener.url.rpartition(":")[2])
-
-    def chat(self, messages, **more):
-        return self.client.chat.completions.create(
-            **{"model": "default", "messages": messages, "max_tokens": 12} | more
-        )
-
-    def decide(self, **body):
-        return self.http.post("/companion/v1/decide", json=body)
-
-
-@pytest.fixture
-def serve(library):
-    served = []
-    yield lambda library=library, key="": served.append(Served(library, key)) or served[-1]
-    for each in served:
-        each.http.close()
-        each.listener.close()
-        each.service.worker.close(10)
-
-
-@pytest.fixture
-def api(serve, library, tiny_vision):
-    library.install(tiny_vision)
-    return serve()
+from tests.support.drawings import disc, noise
+from tests.support.served import about, data_url, until
 
 
 def test_whole_and_streamed_answers_agree_and_a_follow_up_is_cached(api):
@@ -125,7 +62,7 @@ def test_errors_have_the_shape_the_client_expects(api, photo, stream):
         (about(photo().as_uri()), {}, "data URL"),
         (about("data:image/png;base64,AAAA"), {}, "not a picture"),
         ([{"role": "user", "content": "x" * 5000}], {}, "context holds"),
-        (hello, {"n": 2}, "n: "),
+        (hello, {"n": 200}, "n: "),
         (hello, {"temperature": -1}, "Temperature"),
         (hello, {"response_format": unenforceable}, "cannot be enforced"),
     ):

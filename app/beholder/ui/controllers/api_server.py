@@ -44,7 +44,9 @@ class ApiServerController(QObject):
             from beholder.server.service import InferenceService
 
             models = self._models
-            service = InferenceService(self._tasks.engine.worker, lambda: models.active, models.load_now)
+            service = InferenceService(
+                self._tasks.engine.worker, lambda: models.active, models.load_now, known=lambda: models.models
+            )
             self.server = ApiServer(service, settings.api_port, settings.api_key)
 
     def _on_failure(self, error: Exception) -> None:

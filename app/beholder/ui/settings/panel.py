@@ -103,7 +103,7 @@ class SettingsPanel(QDialog):
         show()
         preferences.changed.connect(show)
         return _form(
-            (switch, "Lets other programs on this computer use the active model, as they would OpenAI's."),
+            (switch, "Lets other programs on this computer use your models, as they would OpenAI's or Ollama's."),
             (self._number("api_port", "Port", 1024, 65535, 1), ""),
             (key, "If there is one, programs must send it."),
         )

@@ -1,0 +1,145 @@
+"""Takes in a request's text, pictures and files, within limits that hold for all of them together."""
+
+import base64
+import hashlib
+import io
+import mimetypes
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from PIL import Image, ImageSequence
+
+import beholder_engine
+from beholder.formatting.previews import still_of
+from beholder_engine import Document, InputError, Media, Picture
+
+MAX_CHARACTERS = 1_000_000
+MAX_PICTURES = 500  # with pages, clips and documents
+MAX_PIXELS = 1_000_000_000
+MAX_DOCUMENT_PAGES = 10_000
+MAX_DOCUMENT_CHARACTERS = 20_000_000
+_MAX_HELD_PIXELS = 25_000_000  # the others are decoded again when the model needs them, one at a time
+_MAX_KNOWN = 1000
+
+_decoding = threading.Lock()  # one picture at a time, however many requests there are
+# Clients send the whole conversation every turn, so a picture that is known is not decoded again.
+_known: OrderedDict[bytes, tuple[tuple[int, int], str]] = OrderedDict()  # a file's hash -> its size and digest
+
+
+class Intake:
+    """One request's account of what it holds."""
+
+    def __init__(self, *, read_text: bool = True) -> None:
+        self._read_text = read_text
+        self._characters = 0
+        self._pictures = 0
+        self._pixels = 0
+        self._held_pixels = 0
+        self._document_pages = 0
+        self._document_characters = 0
+
+    def text(self, text: str) -> str:
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            raise InputError(f"This request has over {MAX_CHARACTERS:,} characters of text. Send less at a time.")
+        return text
+
+    def file(self, encoded: str, name: str, *, whole: bool) -> Sequence[str | Media | Document]:
+        """As the window would take it: a page or two as pictures, and anything longer as a document to search.
+
+        With `whole`, the model is given every page as a picture, or all of the text.
+        """
+        whole = whole or not self._read_text
+        data = decoded(encoded, name)
+        kind = encoded[:100].partition(";")[0].removeprefix("data:") if encoded.startswith("data:") else ""
+        kind = kind if kind not in ("", "application/octet-stream") else mimetypes.guess_type(name)[0] or ""
+        is_text = kind.startswith("text/") or kind == "application/json"
+        if whole and not is_text:
+            return self._media(data, name)
+        with _decoding:
+            found = beholder_engine.read_file(data, name=f"{name}.txt" if is_text else name)
+        if not isinstance(document := found[0], Document):
+            return self._held(data, name, [each for each in found if not isinstance(each, Document)])
+        self.count((0, 0))
+        self._document_pages += len(document.pages)
+        self._document_characters += len(document.text or "")
+        if self._document_pages > MAX_DOCUMENT_PAGES or self._document_characters > MAX_DOCUMENT_CHARACTERS:
+            raise InputError(
+                f"This request's documents have over {MAX_DOCUMENT_PAGES:,} pages, or its text files over "
+                f"{MAX_DOCUMENT_CHARACTERS:,} characters. Send fewer at a time."
+            )
+        if whole:
+            return [self.text(f"{name}:\n{document.text}\n\n")]
+        return [replace(document, name=name)]
+
+    def media(self, encoded: str, name: str) -> list[Media]:
+        return self._media(decoded(encoded, name), name)
+
+    def count(self, size: tuple[int, int]) -> None:
+        self._pictures += 1
+        self._pixels += size[0] * size[1]
+        if self._pictures > MAX_PICTURES or self._pixels > MAX_PIXELS:
+            raise InputError(
+                f"This request has over {MAX_PICTURES} pictures and pages, or over {MAX_PIXELS // 10**6:,} megapixels "
+                "in all. Send fewer at a time, or smaller ones."
+            )
+
+    def _media(self, data: bytes, name: str) -> list[Media]:
+        if facts := _known.get(hashlib.sha256(data).digest()):
+            self.count(facts[0])
+            return [Picture(name, *facts, lambda: still_of(_read(data, name)[0]))]
+        return self._held(data, name, _read(data, name))
+
+    def _held(self, data: bytes, name: str, found: list[Media]) -> list[Media]:
+        for each in found:
+            self.count(each.size)
+        if len(found) > 1 or not isinstance(picture := found[0], Picture) or picture.pdf:
+            return found
+        with _decoding:
+            _known[hashlib.sha256(data).digest()] = (picture.size, picture.digest)
+            if len(_known) > _MAX_KNOWN:
+                _known.popitem(last=False)
+        self._held_pixels += picture.size[0] * picture.size[1]
+        if self._held_pixels <= _MAX_HELD_PIXELS:
+            return found
+        return [replace(picture, image=lambda: still_of(_read(data, name)[0]))]
+
+
+def _read(data: bytes, name: str) -> list[Media]:
+    with _decoding:
+        return beholder_engine.read_media(data, name=name)
+
+
+def decoded(encoded: str, name: str) -> bytes:
+    """From a data URL, or from base64 alone."""
+    header, comma, payload = encoded.partition(",")
+    is_data_url = header[:5].lower() == "data:" and header.lower().endswith(";base64")
+    if not is_data_url and (comma or any(mark in encoded[:2000] for mark in ":.\\") or not encoded):
+        raise InputError(
+            f"{name} must be a base64 data URL. Beholder fetches no address and opens no file for a client."
+        )
+    try:
+        return base64.b64decode((payload if is_data_url else encoded) + "==", altchars=b"-_")
+    except ValueError as error:
+        raise InputError(f"{name} is not valid base64.") from error
+
+
+def check_declared_sizes(pictures: Sequence[str]) -> None:
+    """Refuses from their headers a set of pictures that is over the limits, before any is decoded."""
+    account = Intake()
+    for encoded in pictures:
+        for size in _declared_sizes(encoded):
+            account.count(size)
+
+
+def _declared_sizes(encoded: str) -> Iterator[tuple[int, int]]:
+    try:
+        image = Image.open(io.BytesIO(decoded(encoded, "")), formats=("PNG", "JPEG", "WEBP", "GIF", "TIFF"))
+        for page in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
+            yield page.size
+    except Image.DecompressionBombError:  # Pillow's own limit is below ours, and it tells no size above twice that
+        yield 2, Image.MAX_IMAGE_PIXELS or 0
+    except Exception:  # whatever is wrong with it, reading it will say
+        yield 0, 0
