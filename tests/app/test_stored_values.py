@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from beholder.batch.export import captions
 from beholder.batch.job import BatchJob
-from beholder.batch.sheet import Row
-from beholder.core.guides import GuideSpec, join_options, presets, split_options
+from beholder.batch.sheet import Row, Sheet
+from beholder.core.guides import Field, GuideSpec, fields_of, join_options, presets, split_options
 from beholder.core.settings import Settings, load_settings
 from beholder.formatting.tables import csv_lines, value_as_csv
 from beholder_engine import BeholderError
@@ -42,14 +42,22 @@ def test_a_table_copies_as_a_table():
 
 def test_pictures_with_one_stem_get_a_caption_each():
     rows = [Row(name, "done", {"answer": name}) for name in ("a.jpg", "a.png", "b.png")]
-    assert set(captions(BatchJob("f", "?", GuideSpec(), "auto", "m"), rows)) == {
+    assert set(captions(BatchJob("f", "?", GuideSpec(), "auto", "m"), Sheet({}, rows))) == {
         Path("f", name) for name in ("a.jpg.txt", "a.png.txt", "b.txt")
     }
+
+
+def test_the_editor_shows_the_presets_and_fields_as_the_first_release_saved_them():
+    assert all(fields_of(json.loads(each.source)) for each in presets()[:3])
+    money = {"type": "string", "pattern": '^[^0-9.,"]{0,4}[0-9][0-9.,]{0,14}$'}
+    saved = {"type": "object", "properties": {"sum": money, "n": {"type": "integer"}}, "required": ["sum"]}
+    assert fields_of(saved) == [Field("sum", "Amount of money"), Field("n", "Whole number", optional=True)]
 
 
 def test_every_preset_can_be_enforced():
     assert [each.name for each in presets() if each.build()] == [
         "Receipt",
+        "Invoice",
         "Business card",
         "Alt text and tags",
         "Table",

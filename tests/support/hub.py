@@ -72,3 +72,4 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.hub.stall_once_at = None
             self.server.hub.stalled.set()
             self.server.hub.release.wait(30)
+            self.server.hub.stalled.clear()

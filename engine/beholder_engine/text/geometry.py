@@ -84,14 +84,17 @@ def turn(start: float, end: float, period: float = 360) -> float:
 
 
 def dominant_angle(rects: Iterable[Rect], period: float = 360) -> float:
-    """The direction of most of the writing: the median, by length, of the angles near the commonest."""
+    """The direction of most of the writing: the median of the angles near the commonest.
+
+    Each counts by the square of its length, since a short line shows no slight skew.
+    """
     weighted = [(rect.angle, max(rect.length - rect.height, 1.0)) for rect in rects]
     votes: dict[float, float] = {0: 0.0}
     for angle, weight in weighted:
         sector = round(angle / 10) * 10 % period
         votes[sector] = votes.get(sector, 0.0) + weight
     mode = max(votes, key=votes.__getitem__)
-    near = sorted((off, weight) for angle, weight in weighted if abs(off := turn(mode, angle, period)) <= 20)
+    near = sorted((off, weight**2) for angle, weight in weighted if abs(off := turn(mode, angle, period)) <= 20)
     remaining = sum(weight for _, weight in near) / 2
     for off, weight in near:
         remaining -= weight

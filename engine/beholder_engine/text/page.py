@@ -17,7 +17,7 @@ from beholder_engine.text.plain import plain_text
 
 Source = Literal["pdf", "ocr", "mixed"]
 
-FORMAT_VERSION = 1  # raise it when the fields change, or when the same picture would be read differently
+FORMAT_VERSION = 2  # raise it when the fields change, or when the same picture would be read differently
 _HEADER = b"TEXT" + bytes([FORMAT_VERSION])
 
 

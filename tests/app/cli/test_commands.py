@@ -6,7 +6,6 @@ import sys
 import pytest
 from PIL import Image
 
-from beholder.cli.main import main
 from beholder.core.settings import Settings, save_settings
 from beholder_engine import Library
 from beholder_engine.library.hub import Hub
@@ -16,21 +15,6 @@ from tests.support.printed import FACTS, MAIL_LINES, mail, manual
 
 SCHEMA = {"type": "object", "properties": {"file": {"type": "boolean"}, "größe": {"enum": [-1, 2]}}}
 SCHEMA["required"] = list(SCHEMA["properties"])
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, library, tiny_vision):
-    library.install(tiny_vision)
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["beholder", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        printed = capsys.readouterr()
-        assert end.value.code == status, printed.err
-        return printed
-
-    return run
 
 
 def test_ask_streams_or_reports_and_reuses_across_runs(run, photo):

@@ -44,11 +44,11 @@ def test_fields_from_the_editor_are_saved_answered_and_copied(person):
 
 
 def test_editor_refuses_a_schema_it_cannot_enforce_and_keeps_one_it_cannot_show(person):
-    editor = person.composer.guides.edit_fields(GuideSpec("fields", '{"type": "array", "uniqueItems": true}'))
+    editor = person.composer.guides.edit_fields(GuideSpec("fields", '{"type": "array", "contains": {"const": 1}}'))
     editor.tabs.setCurrentIndex(0)
     editor.use.click()
     person.settle()
-    assert "uniqueItems" in editor.notice.message.text() and "uniqueItems" in editor.schema.toPlainText()
+    assert "contains" in editor.notice.message.text() and "contains" in editor.schema.toPlainText()
 
 
 def test_toggles_follow_the_same_predicate_as_the_engine(launch, library, tiny_vision, tiny_text, tmp_path):

@@ -32,8 +32,10 @@ def test_first_run_offers_the_default_with_its_size_and_licence(launch):
     text = " ".join(each.text() for each in person.window.page.welcome.card.findChildren(QLabel))
     assert all(fact in text for fact in ("SmolVLM2 500M", "2.0 GB", "Apache-2.0", "of memory"))
     assert not person.composer.send.isEnabled() and "Install a model" in person.composer.send.toolTip()
+    assert person.ask("Hi") is None and "Install a model" in person.notice
     card_for(person, NAME).action.click()
     person.settle()
+    assert not person.notice
     assert person.window.page.welcome.card is None and person.ask("Hi").entry.facts["model"] == "tiny-vision"
 
 
@@ -65,6 +67,17 @@ def test_quitting_during_an_install_leaves_it_unfinished_and_resumable(person, h
     card.action.click()
     person.settle()
     assert card.action.text() == "Use" and hub.weight_offsets[1] > 0
+
+
+def test_a_stalled_download_is_cancelled_without_waiting_for_the_server(person, hub):
+    hub.stall_once_at = 100_000
+    card = card_for(person, NAME)
+    card.action.click()
+    person.wait(hub.stalled.is_set)
+    card.action.click()
+    assert "Cancelling…" in [each.text() for each in card.findChildren(QLabel)]
+    person.settle()
+    assert card.action.text() == "Resume" and hub.stalled.is_set()
 
 
 def test_failed_install_or_load_leaves_the_active_model(person, hub, home):

@@ -52,10 +52,10 @@ class GuideBar(QWidget):
         self.source = line_edit("Options")
         self.source.textEdited.connect(lambda text: self.set_spec(replace(self.spec, source=text)))
         self._picker = Button("Choose fields")
-        self._menu = QMenu(self)
+        self.menu = QMenu(self)
         self._picker.setProperty("dropdown", True)
-        self._picker.setMenu(self._menu)
-        self._menu.aboutToShow.connect(self._fill_menu)
+        self._picker.setMenu(self.menu)
+        self.menu.aboutToShow.connect(self._fill_menu)
         self._fields = frame(row(self._picker, Button("Edit fields…", lambda: self.edit_fields(self.spec)), None))
         self.setLayout(column(row(*self.toggles.values(), None, spacing=2), self.source, self._fields, spacing=6))
         models.changed.connect(self._refresh)
@@ -105,14 +105,14 @@ class GuideBar(QWidget):
         self._picker.set_text(self._specs["fields"].name or "Your fields")
 
     def _fill_menu(self) -> None:
-        self._menu.clear()
+        self.menu.clear()
         for group in (self._presets, self._saved):
             for spec in group:
-                self._menu.addAction(spec.name.replace("&", "&&"), partial(self.set_spec, spec))
-            self._menu.addSeparator()
-        self._menu.addAction("New Fields…", lambda: self.edit_fields(GuideSpec("fields")))
+                self.menu.addAction(spec.name.replace("&", "&&"), partial(self.set_spec, spec))
+            self.menu.addSeparator()
+        self.menu.addAction("New Fields…", lambda: self.edit_fields(GuideSpec("fields")))
         if self.spec in self._saved:
-            self._menu.addAction("Delete This Guide", lambda: self._store(self.spec.name, None))
+            self.menu.addAction("Delete This Guide", lambda: self._store(self.spec.name, None))
 
     def _on_edited(self, spec: GuideSpec) -> None:
         self.set_spec(spec)

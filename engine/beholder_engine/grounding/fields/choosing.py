@@ -60,7 +60,7 @@ def choose(host: Generation, spec: FieldSpec, ranked: list[Candidate]) -> Genera
 def _is_expected(spec: FieldSpec) -> bool:
     """Whether a person would be surprised to find it empty."""
     is_on_every_bill = spec.words == "date" or (spec.role == "amount" and spec.amount_kind == "total")
-    return is_on_every_bill or (spec.required and "null" not in spec.types)
+    return is_on_every_bill or (spec.required and "null" not in spec.types and spec.role != "currency")
 
 
 def faintness(candidate: Candidate) -> str:

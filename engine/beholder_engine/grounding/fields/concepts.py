@@ -18,8 +18,14 @@ _LOOK_ALIKES = str.maketrans("01", "ol")
 
 @lru_cache(4096)
 def concepts_in(text: str) -> frozenset[str]:
-    words = " ".join(map(_mended, plain_words(text)))
-    return frozenset(name for name, pattern in _patterns().items() if pattern.search(words))
+    # A capital within a word may start another, as in `totalAmount`, or not, as in "MwSt".
+    readings = {" ".join(map(_mended, plain_words(each))) for each in (text, text.lower())}
+    return frozenset(name for name, pattern in _patterns().items() if any(map(pattern.search, readings)))
+
+
+def is_kind_of_number(word: str) -> bool:
+    """Whether a compound such as "Bestellnummer" says whose number it is, in a word that is not known."""
+    return concepts_in(word) == {"number"} and word not in _vocabulary()
 
 
 def plain_words(text: str) -> list[str]:

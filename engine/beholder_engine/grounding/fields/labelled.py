@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from rapidfuzz import fuzz
 
-from beholder_engine.grounding.fields.concepts import concepts_in, plain_words
+from beholder_engine.grounding.fields.concepts import concepts_in, is_kind_of_number, plain_words
 from beholder_engine.grounding.fields.layout import Candidate, Cell, Layout, Row
 from beholder_engine.grounding.fields.money import parse_amount
 from beholder_engine.grounding.fields.specs import FieldSpec
@@ -17,6 +17,7 @@ from beholder_engine.grounding.values import values_in
 _MIN_SIMILARITY = 80  # of 100, between two spellings of a word
 _MAX_LABEL_WORDS = 5
 _GENERAL = {"number", "person"}  # "no." and "name" are said of anything, and a label may leave them out
+_TOO_BROAD = {"judgement", "job", "money", "final", "paid", "charge", "other_date"}  # their words are not synonyms
 _CODE = re.compile(r"(?<!\w)(?=[\w/.-]*\d)\w(?:[\w/.-]|(?<=-) (?=\d))*(?<![/.-])")
 _NUMBER = re.compile(r"-?\d+(?:[.,']\d+)*")
 _LABEL_END = re.compile(r"\s*(?:[:：#=]|(?<!\d)\.(?!\w))+\s*|\s+")
@@ -68,17 +69,10 @@ def _is_alike(asked: str, printed: str) -> bool:
         return True
     if ord(asked[0]) >= 0x3000:
         return asked in printed
-    shared = concepts_in(asked) & concepts_in(printed) - {
-        "judgement",
-        "job",
-        "money",
-        "final",
-        "paid",
-        "charge",
-        "other_date",
-    }
+    meant = concepts_in(asked) - _TOO_BROAD
+    is_translation = bool(meant) and meant <= concepts_in(printed) and not is_kind_of_number(asked)
     is_compound = len(asked) >= 5 and printed.startswith(asked)
-    return bool(shared) or is_compound or (len(asked) >= 5 and fuzz.ratio(asked, printed) >= _MIN_SIMILARITY)
+    return is_translation or is_compound or (len(asked) >= 5 and fuzz.ratio(asked, printed) >= _MIN_SIMILARITY)
 
 
 def _document_number_match(label: str) -> float:

@@ -4,6 +4,7 @@ import datetime
 import json
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from beholder_engine.errors import InputError
@@ -73,6 +74,9 @@ def _fits(spec: FieldSpec, value: Any) -> bool:
     if not (limits := {key: each for key, each in spec.schema.items() if key not in _PLAIN_KEYWORDS}):
         return True
     try:
-        return JsonSchema(limits | {"type": sorted(spec.types)}).accepts(json.dumps(value))
+        return _compiled(json.dumps(limits | {"type": sorted(spec.types)})).accepts(json.dumps(value))
     except InputError:
         return False
+
+
+_compiled = lru_cache(64)(JsonSchema)

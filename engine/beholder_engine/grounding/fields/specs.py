@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from beholder_engine.grounding.fields.concepts import concepts_in, plain_words
+from beholder_engine.grounding.fields.concepts import concepts_in, is_kind_of_number, plain_words
 from beholder_engine.guides.schemas import Schema, resolve
 
 Role = Literal[
@@ -95,7 +95,7 @@ def _role(schema: Schema, types: frozenset[str], name: str, concepts: frozenset[
         return by_format
     if not is_numeric and ("date" in concepts or ("deadline" in concepts and "total" not in concepts)):
         return "date"
-    if "number" in concepts and ("document" in concepts or len(plain_words(name)) == 1):
+    if "number" in concepts and ("document" in concepts or _is_bare_number(name, concepts)):
         return "document_number"
     if not is_numeric and (plain := next((role for role in _PLAIN_ROLES if role in concepts), None)):
         return plain
@@ -109,6 +109,11 @@ def _role(schema: Schema, types: frozenset[str], name: str, concepts: frozenset[
     named: tuple[Role, ...] = ("issuer", "job", "title")
     is_person = "person" in concepts and set(plain_words(name)) <= {"name", "full", "person", "contact"}
     return next((role for role in named if role in concepts), "person" if is_person else "text")
+
+
+def _is_bare_number(name: str, concepts: frozenset[str]) -> bool:
+    words = plain_words(name)
+    return len(words) == 1 and "customer" not in concepts and not is_kind_of_number(words[0])
 
 
 def _unwrapped(schema: Any, root: Schema, visits: Iterator[int], depth: int = 0) -> tuple[Schema, frozenset[str]]:

@@ -1,0 +1,68 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from beholder.batch.filing import carry_out, plan, undo
+from beholder.batch.job import BatchJob
+from beholder.batch.sheet import Row
+from beholder.batch.store import BatchStore
+from beholder.core.guides import GuideSpec
+from beholder_engine import InputError
+
+
+def run_of(root, labels):
+    folder = root / "in"
+    folder.mkdir()
+    for number in range(len(labels)):
+        (folder / f"{number}.png").write_text(str(number))
+    store = BatchStore(root / "run.sqlite", BatchJob(str(folder), "?", GuideSpec(), "auto", "m"))
+    store.scan()
+    for number, label in enumerate(labels):
+        store.save_row(Row(f"{number}.png", "done", {"answer": label}, evidence={}, digest=str(number)))
+    return folder, store
+
+
+def planned(store, template, destination=None):
+    sheet = store.sheet()
+    return plan(Path(store.job.folder), {file: sheet.record(file) for file in sheet.rows}, template, destination)
+
+
+def tree(root):
+    found = (each for each in root.rglob("*") if each.suffix != ".sqlite")
+    return {each.relative_to(root).as_posix(): each.is_file() and each.read_text() for each in found}
+
+
+LABELS = st.sampled_from(["0", "1", "Cat", "cat", "..", "../up", "CON", "", "a/b", "é" * 300]) | st.text(max_size=6)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(LABELS, min_size=1, max_size=5), st.sampled_from(["{answer}", "{answer}/{file}"]), st.booleans())
+def test_no_file_is_lost_or_leaves_its_destination_and_undo_restores_everything(labels, template, copy):
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        folder, store = run_of(root, labels)
+        before = tree(root)
+        moves = planned(store, template, root / "out" if "/" in template else None)
+        assert tree(root) == before and len({str(move.target).casefold() for move in moves}) == len(moves)
+        assert all(move.target.resolve().is_relative_to(root / "out" if "/" in template else folder) for move in moves)
+        assert carry_out(store, moves, copy=copy).problems == []
+        store.scan()
+        kept = {row.cells["answer"] + (folder / row.file).read_text() for row in store.sheet().done}
+        assert kept == {f"{label}{number}" for number, label in enumerate(labels)}
+        assert undo(store).count == len(moves) and tree(root) == before
+        store.close()
+
+
+def test_a_name_that_is_taken_after_the_plan_and_a_copy_that_was_edited_are_left_alone(tmp_path):
+    folder, store = run_of(tmp_path, ["cat", "dog"])
+    moves = planned(store, "{answer}")
+    (folder / "cat.png").write_text("mine")
+    assert "0.png was left" in carry_out(store, moves, copy=True).problems[0]
+    (folder / "dog.png").write_text("edited")
+    assert "dog.png was kept" in undo(store).problems[0]
+    assert tree(folder) == {"0.png": "0", "1.png": "1", "cat.png": "mine", "dog.png": "edited"}
+    with pytest.raises(InputError, match="no field called shop"):
+        planned(store, "{shop}")

@@ -1,0 +1,129 @@
+"""Fields are chosen from what is printed. The model's weights are random, so what comes out right is the page's."""
+
+import pytest
+
+from beholder.core.guides import presets
+from beholder_engine import InputError, JsonSchema, Options, parse_value, picture_from_image, read_file
+from tests.support.bills import card, german_invoice, receipt
+from tests.support.talk import picture, user
+
+PRESETS = {each.name: each.source for each in presets()}
+MONEY = {"type": ["number", "null"]}
+DATE = {"type": ["string", "null"], "format": "date"}
+
+
+def fields(model, file, schema, **options):
+    shown = read_file(file, name="bill.pdf")[0] if isinstance(file, bytes) else file
+    *_, answer = model.context().ask([user(shown, "")], Options(max_tokens=60, **options), guide=JsonSchema(schema))
+    assert answer.result.valid
+    return answer.result
+
+
+def schema_of(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def test_a_receipt_gives_typed_values_with_what_was_printed_and_where(model):
+    result = fields(model, receipt(), PRESETS["Receipt"])
+    assert result.value == {
+        "total": 11.4,
+        "date": "2024-04-23",
+        "shop": "Larch Street Bakery",
+        "currency": "USD",
+        "tax": 0.9,
+        "items": [
+            {"description": "Rye bread", "quantity": 2, "amount": 7.0},
+            {"description": "Plum tart", "quantity": 1, "amount": 3.5},
+        ],
+    }
+    assert not any(each.needs_review for each in result.evidence.values())
+    total, date = result.evidence["/total"], result.evidence["/date"]
+    assert (total.printed, total.page, total.currency, date.printed) == ("$11.40", 1, "USD", "23/04/2024")
+    assert total.box[0] > date.box[2] and total.box[1] > date.box[3]
+
+
+def test_a_scan_of_it_gives_the_same(model):
+    scan = picture_from_image(read_file(receipt(), name="bill.pdf")[0].image().rotate(1.5, fillcolor="white"), "scan")
+    assert fields(model, scan, PRESETS["Receipt"]).value == fields(model, receipt(), PRESETS["Receipt"]).value
+
+
+def test_an_invoice_in_german(model):
+    value = fields(model, german_invoice(), PRESETS["Invoice"]).value
+    assert [value[name] for name in ("total", "tax", "currency", "date")] == [1234.56, 197.11, "EUR", "2024-02-03"]
+    assert (value["number"], value["issuer"]) == ("HB-2024-117", "Holzwerk Brandt GmbH")
+    assert [each["amount"] for each in value["items"]] == [1000, 37.45]
+
+
+def test_a_business_card(model):
+    assert list(fields(model, card(), PRESETS["Business card"]).value.values()) == [
+        "Ottoline Marsh",
+        "Senior Engineer",
+        "Larchmont Pumps Ltd",
+        "+44 20 7946 0958",
+        "o.marsh@larchmont.example",
+    ]
+
+
+def test_a_plain_schema_keeps_its_own_names_types_and_shape(model):
+    text = {"type": "string"}
+    schema = schema_of(payment=schema_of(grand_total=text, due_date=text), Kundennummer={"type": "integer"})
+    assert fields(model, german_invoice(), schema).value == {
+        "payment": {"grand_total": "1234.56", "due_date": "2024-03-04"},
+        "Kundennummer": 55821,
+    }
+
+
+def test_what_is_not_printed_is_empty_and_a_judgement_is_the_models(model, script):
+    category = {"enum": ["food", "travel"]}
+    schema = schema_of(table={"type": "string"}, tip=MONEY, email={"type": "string"}, category=category)
+    result = fields(model, receipt(), schema)
+    assert result.value.pop("category") in category["enum"] and script.forwards
+    assert result.value == {"table": "B7", "tip": None, "email": ""}
+    assert result.evidence["/email"].needs_review and "/category" not in result.evidence
+
+
+def test_items_that_do_not_add_up_are_flagged(model):
+    items = fields(model, receipt(bread="6.10"), PRESETS["Receipt"]).evidence["/items"]
+    assert items.needs_review and "do not add up" in items.reason
+
+
+@pytest.mark.parametrize(("order", "date"), [("DMY", "2024-04-03"), ("MDY", "2024-03-04")])
+def test_a_date_that_the_page_leaves_open_follows_the_locale_and_is_flagged(model, order, date):
+    result = fields(model, receipt(date="03/04/2024"), schema_of(date=DATE), date_order=order)
+    assert result.value == {"date": date} and "either way round" in result.evidence["/date"].reason
+    in_euros = fields(model, receipt(date="03/04/2024", currency="EUR "), schema_of(date=DATE), date_order=order)
+    assert in_euros.value == {"date": "2024-04-03"} and not in_euros.evidence["/date"].needs_review
+
+
+def test_a_photo_or_the_option_leaves_the_fields_to_the_model(model):
+    assert not fields(model, picture(1), schema_of(total=MONEY)).evidence
+    assert not fields(model, receipt(), schema_of(total=MONEY), read_text=False).evidence
+
+
+@pytest.mark.parametrize(
+    ("text", "schema", "value"),
+    [
+        ("RM 1.234,56", MONEY, 1234.56),
+        ("1 234,50 €", MONEY, 1234.5),
+        ("-$7.10", MONEY, -7.1),
+        (" ", MONEY, None),
+        ("3 März 2024", DATE, "2024-03-03"),
+        ("03/04/2024 09:41", DATE, "2024-04-03"),
+        ("2024-04-03", DATE, "2024-04-03"),
+        ("007", {"type": "string"}, "007"),
+        ("CAT", {"enum": ["cat", "dog"]}, "cat"),
+        ("true", {"type": "boolean"}, True),
+        ("a; b", {"type": "array", "items": {"type": "string"}}, ["a", "b"]),
+    ],
+)
+def test_typed_text_is_read_by_its_field(text, schema, value):
+    assert parse_value(text, schema, "DMY") == value
+
+
+@pytest.mark.parametrize(
+    ("text", "schema"),
+    [("Total", MONEY), ("2 7.00", MONEY), ("1.5", {"type": "integer"}), ("31/02/2024", DATE), ("x", {"enum": ["a"]})],
+)
+def test_text_that_does_not_fit_its_field_is_refused(text, schema):
+    with pytest.raises(InputError, match="is not"):
+        parse_value(text, schema)
