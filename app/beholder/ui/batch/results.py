@@ -19,7 +19,8 @@ from beholder.ui.widgets.controls import Button, column, frame, line_edit, row, 
 from beholder_engine import Document, InputError
 
 _ROW_HEIGHT = 38
-_MAX_COLUMN_WIDTH = 200
+_MAX_COLUMN_WIDTH = 190
+_MARK_WIDTH = 22
 
 
 class BatchResults(QSplitter):
@@ -79,7 +80,10 @@ class BatchResults(QSplitter):
         self._is_sized = len(self._run.sheet.done) >= 3
         is_single = len(self.answers.fields) == 1
         for index in range(self.answers.columnCount() - 1):
-            wanted = max(self.table.sizeHintForColumn(index) + 12, self.table.horizontalHeader().sectionSizeHint(index))
+            wanted = max(
+                self.table.sizeHintForColumn(index) + _MARK_WIDTH * bool(index),
+                self.table.horizontalHeader().sectionSizeHint(index),
+            )
             self.table.setColumnWidth(index, min(wanted, _MAX_COLUMN_WIDTH * (2 if is_single and index else 1)))
 
     def _source(self, file: str, digest: str) -> tuple[object, Loader]:

@@ -83,7 +83,7 @@ class BatchTableModel(ValueModel):
             return QColor(colour("tint"))
         if role == Role.ForegroundRole:
             tone = "link" if row.file == self._run.reading else "muted" if row.status != "done" else ""
-            return QColor(colour(tone or ("doubt" if index.column() else "text")))
+            return QColor(colour(tone or ("doubt" if self._run.sheet.record(row.file).doubtful else "text")))
         return None
 
     def _value(self, row: Row, column: int) -> Any:

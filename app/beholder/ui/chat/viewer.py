@@ -9,7 +9,7 @@ from beholder.history.attachments import Attachments, region_of
 from beholder.history.records import Attachment
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.controllers.text import TextController
-from beholder.ui.widgets.canvas import Canvas, image_of
+from beholder.ui.widgets.canvas import Canvas, mipmaps_of
 from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, row, with_accessible_name
 from beholder_engine import Box, PageText
 
@@ -74,18 +74,18 @@ class Viewer(QDialog):
     def _load(self) -> None:
         number = self.page.value()
 
-        def read() -> tuple[Attachment, QImage]:
+        def read() -> tuple[Attachment, list[QImage]]:
             page = self._attachments.page_of(self._attachment, number)
-            return page, image_of(self._attachments.media(page))
+            return page, mipmaps_of(self._attachments.media(page))
 
         self._drop_jobs()
-        self.canvas.show_picture(self._shown.size, QImage())
+        self.canvas.show_picture(self._shown.size)
         self._job = self._queue.run(read, lambda found: self._on_loaded(*found))
         self._refresh()
 
-    def _on_loaded(self, page: Attachment, image: QImage) -> None:
+    def _on_loaded(self, page: Attachment, mipmaps: list[QImage]) -> None:
         self._shown = page
-        self.canvas.show_picture(page.size, image)
+        self.canvas.show_picture(page.size, mipmaps)
         if self._highlight and self._highlight[0] == page.page:
             left, top, right, bottom = self._highlight[1]
             x, y = page.region[:2] if page.region else (0, 0)

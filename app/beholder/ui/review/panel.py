@@ -14,7 +14,7 @@ from beholder.review.record import Evidence, Record, field_of
 from beholder.ui.review.picture import Loader, ReviewPicture
 from beholder.ui.review.table import ValueTable
 from beholder.ui.review.values import GridModel, describe_value, is_compound
-from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, frame, label, row, set_tooltip
+from beholder.ui.widgets.controls import Button, IconButton, column, frame, label, row, set_tooltip
 from beholder_engine import Box
 
 Source = Callable[[str, str], tuple[object, Loader]]  # a record's key and an evidence's digest: which file, and how
@@ -47,12 +47,11 @@ class ReviewPanel(QWidget):
             )
         )
         self._lower = frame(column(self.details, self._row_buttons, spacing=2))
-        self.title = ElidedLabel("heading")
         self.remark = label(wrap=True)
-        self.remark.setMinimumHeight(38)
+        self.remark.setMinimumHeight(36)
         self.remark.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.accept = Button("Accept", self.accept_current)
-        self.next = Button("Next to check", self.go_to_next, "primary")
+        self.next = Button("Next", self.go_to_next, "primary")
         set_tooltip(self.accept, "This value is right. Go on to the next one. (Enter)")
         set_tooltip(self.next, "Go to the next value that should be checked. (Space)")
         self.undo = IconButton("undo", "Undo the last correction", review.history.undo)
@@ -60,7 +59,9 @@ class ReviewPanel(QWidget):
         split.addWidget(picture)
         split.addWidget(self._lower)
         split.setSizes([3000, 2400])
-        layout = column(row(self.title, self.undo, self.accept, self.next, spacing=6), self.remark, split, spacing=4)
+        layout = column(
+            row(picture.zooms, None, self.undo, self.accept, self.next, spacing=6), self.remark, split, spacing=4
+        )
         layout.setContentsMargins(10, 0, 0, 0)
         layout.setStretch(2, 1)
         self.setLayout(layout)
@@ -103,7 +104,7 @@ class ReviewPanel(QWidget):
                     self.select(key, pointer)
                     self._focus_table()
                     return
-        self._say("Nothing is left to check.", "muted")
+        self._say("Nothing is left to check.", "small")
 
     def accept_current(self) -> None:
         if (record := self._review.find(self.key)) and self.pointer and record.doubts(self.pointer):
@@ -119,13 +120,13 @@ class ReviewPanel(QWidget):
         self._lower.setVisible(has_details)
         self._row_buttons.setVisible(bool(record) and not isinstance(record and record.value_at(whole), dict))
         steps = (f"row {int(step) + 1}" if step.isdecimal() else step for step in pointer_steps(pointer))
-        self.title.setText(", ".join(steps) or self.key.rpartition("/")[2])
+        named = ", ".join([self.key.rpartition("/")[2], *steps])
         self.accept.setEnabled(bool(record and pointer and record.doubts(pointer)))
         if record and pointer:
             said = describe_value(record, pointer)
-            self._say(said or _HOW, "doubt" if record.doubts(pointer) else "muted")
+            self._say(f"{named}: {said or _HOW}", "doubt" if record.doubts(pointer) else "small")
         else:
-            self._say("Select a value to see where it is printed.", "muted")
+            self._say("Select a value to see where it is printed.", "small")
         place = _place_of(record, pointer) if record and pointer else {}
         name, loader = self._source(self.key, place.get("digest", "")) if self.key else (None, None)
         self.picture.show_place(name, loader, place.get("page") or 1, place.get("box"))

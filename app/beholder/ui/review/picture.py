@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 import beholder_engine
 from beholder.formatting.errors import describe_error
 from beholder.ui.controllers.tasks import TaskManager
-from beholder.ui.widgets.canvas import Canvas, image_of
-from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, row, with_accessible_name
+from beholder.ui.widgets.canvas import Canvas, mipmaps_of
+from beholder.ui.widgets.controls import Button, IconButton, column, label, row, with_accessible_name
 from beholder_engine import Box, Media, PageText, Picture
 
 
@@ -45,7 +45,8 @@ class ReviewPicture(QWidget):
         self._loaded = 0  # the number of the page that is on the canvas, or on its way
         self._job = self._text_job = 0
         self.canvas = canvas = with_accessible_name(Canvas(), "The page")
-        self._problem = ElidedLabel("problem")
+        self._problem = label(role="problem", wrap=True)
+        self._problem.hide()
         self.page = with_accessible_name(QSpinBox(prefix="Page ", minimum=1), "Page")
         self.page.setKeyboardTracking(False)
         self.page.hide()
@@ -55,7 +56,8 @@ class ReviewPicture(QWidget):
             IconButton("plus", "Zoom in", canvas.zoom_in),
             Button("Fit", canvas.fit, "chip"),
         )
-        self.setLayout(column(canvas, row(*zooms, self.page, self._problem, spacing=2), spacing=4))
+        self.zooms = row(*zooms, spacing=0)  # for the owner to place
+        self.setLayout(column(self._problem, canvas, row(self.page, None), spacing=2))
         canvas.words_picked.connect(self._on_picked)
 
     def show_place(self, name: object, loader: Loader | None, page: int = 1, box: Box | None = None) -> None:
@@ -77,20 +79,22 @@ class ReviewPicture(QWidget):
             return
         self._loaded = number
         self.drop_jobs()
-        self._problem.clear()
-        self.canvas.show_picture((1, 1), QImage())
+        self._problem.hide()
+        self.canvas.show_picture((1, 1))
         if loader := self._loader:
 
-            def read() -> tuple[Shown, QImage]:
+            def read() -> tuple[Shown, list[QImage]]:
                 shown = loader(number)
-                return shown, image_of(shown.media)
+                return shown, mipmaps_of(shown.media)
 
-            self._job = self._tasks.previews.run(
-                read, lambda found: self._on_loaded(*found), lambda error: self._problem.setText(describe_error(error))
-            )
+            self._job = self._tasks.previews.run(read, lambda found: self._on_loaded(*found), self._on_failed)
 
-    def _on_loaded(self, shown: Shown, image: QImage) -> None:
-        self.canvas.show_picture(shown.media.size, image)
+    def _on_failed(self, error: Exception) -> None:
+        self._problem.setText(describe_error(error))
+        self._problem.show()
+
+    def _on_loaded(self, shown: Shown, mipmaps: list[QImage]) -> None:
+        self.canvas.show_picture(shown.media.size, mipmaps)
         self.page.blockSignals(True)
         self.page.setMaximum(shown.pages)
         self.page.setValue(self._loaded)

@@ -72,7 +72,7 @@ class ValueModel(QAbstractTableModel):
             return f"<qt>{'<br>'.join(map(html.escape, lines))}</qt>"
         if role == Role.AccessibleDescriptionRole:
             return describe_value(record, pointer)
-        if role == Role.TextAlignmentRole and types_of(column) & {"number", "integer"}:
+        if role == Role.TextAlignmentRole and types_of(column) & {"number", "integer"} and self.columnCount() > 1:
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         mark = ("warning", "doubt") if record.doubts(pointer) else ("edit", "link") * record.is_corrected(pointer)
         if mark and role == Role.DecorationRole:

@@ -1,5 +1,7 @@
 """A picture that can be zoomed and panned, with words or a rectangle selected on it."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
@@ -24,18 +26,23 @@ from beholder.ui.widgets.theme import colour
 from beholder_engine import Box, Media, PageText
 
 _SHOWN_EDGE = 6000  # a larger picture is shown reduced, and still cut from the original
+_MIN_MIPMAP_EDGE = 600
 _STEP = 1.25
 _MIN_REGION_EDGE = 4
 _LINES_IN_VIEW = 26  # around a highlight
 
 
-def image_of(media: Media) -> QImage:
-    """This decodes it, so keep it off the window's thread."""
-    image = shrunk(media, _SHOWN_EDGE)
-    data = image.tobytes()
-    return QImage(data, *image.size, 3 * image.width, QImage.Format.Format_RGB888).convertToFormat(
-        QImage.Format.Format_RGB32
-    )
+def mipmaps_of(media: Media) -> list[QImage]:
+    """The picture, and its halvings, without which small views of print are ragged. Keep it off the window's thread."""
+    levels = [shrunk(media, _SHOWN_EDGE)]
+    while max(levels[-1].size) > _MIN_MIPMAP_EDGE:
+        levels.append(levels[-1].reduce(2))
+    return [
+        QImage(each.tobytes(), *each.size, 3 * each.width, QImage.Format.Format_RGB888).convertToFormat(
+            QImage.Format.Format_RGB32
+        )
+        for each in levels
+    ]
 
 
 class Canvas(QGraphicsView):
@@ -63,6 +70,7 @@ class Canvas(QGraphicsView):
         ring = QPen(QColor(240, 150, 0), 2)
         ring.setCosmetic(True)
         self.highlighted = self._scene.addRect(QRectF(), ring, QColor(255, 200, 0, 60))
+        self._mipmaps: Sequence[QImage] = ()
         self._live: LiveText | None = None
         self._in_view = QRectF()  # what is kept in view as the widget is resized, until the user zooms
         self._anchor = QPointF()
@@ -87,10 +95,10 @@ class Canvas(QGraphicsView):
         chosen = self._box.rect() if self.has_region else self.mapToScene(self.viewport().rect()).boundingRect()
         return chosen.intersected(self.sceneRect())
 
-    def show_picture(self, size: tuple[int, int], image: QImage) -> None:
+    def show_picture(self, size: tuple[int, int], mipmaps: Sequence[QImage] = ()) -> None:
         self._scene.setSceneRect(0, 0, *size)
-        self._picture.setPixmap(QPixmap.fromImage(image))
-        self._picture.setScale(size[0] / max(1, image.width()))
+        self._mipmaps = mipmaps
+        self._picture.setPixmap(QPixmap())
         self._live = None
         self._box.setRect(QRectF())
         self.highlight(None)
@@ -132,6 +140,7 @@ class Canvas(QGraphicsView):
         self._in_view = QRectF()
         if 0.01 < self.transform().m11() * factor < 64:
             self.scale(factor, factor)
+            self._choose_mipmap()
 
     def zoom_in(self) -> None:
         self.zoom(_STEP)
@@ -142,7 +151,7 @@ class Canvas(QGraphicsView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         if not self._in_view.isEmpty():
-            self.fitInView(self._in_view, Qt.AspectRatioMode.KeepAspectRatio)
+            self._show(self._in_view)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
@@ -205,6 +214,15 @@ class Canvas(QGraphicsView):
     def _show(self, rect: QRectF) -> None:
         self._in_view = rect
         self.fitInView(rect, Qt.AspectRatioMode.KeepAspectRatio)
+        self._choose_mipmap()
+
+    def _choose_mipmap(self) -> None:
+        width = self.sceneRect().width()
+        needed = width * self.transform().m11() * self.devicePixelRatio()
+        enough = [each for each in self._mipmaps if each.width() >= needed] or self._mipmaps[:1]
+        if enough and enough[-1].size() != self._picture.pixmap().size():
+            self._picture.setPixmap(QPixmap.fromImage(enough[-1]))
+            self._picture.setScale(width / enough[-1].width())
 
     def _paint_selection(self) -> None:
         path = QPainterPath()

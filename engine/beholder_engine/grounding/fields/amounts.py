@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
 
+from beholder_engine.grounding.fields.concepts import concepts_in
 from beholder_engine.grounding.fields.layout import Candidate
 from beholder_engine.grounding.fields.money import Amount
 
@@ -108,7 +109,8 @@ class Bill:
         if total is not None and not 0 <= amount.value <= _MAX_TAX_RATE * total:
             return amount.candidate(-5)
         adds_up = total is not None and amount.value > 0 and self._leaves_a_printed_rest(total, amount.value)
-        return amount.candidate(2 * (kind_of(amount) == "tax") + 2 * adds_up + (amount.value > 0), confirmed=adds_up)
+        is_named = kind_of(amount) == "tax" or "tax" in concepts_in(amount.label.partition(" ")[0])
+        return amount.candidate(2 * is_named + 2 * adds_up + (amount.value > 0), confirmed=adds_up)
 
     def _is_tax(self, amount: Amount) -> bool:
         """In a table of taxes, it stands beside the sum that it was charged on."""
