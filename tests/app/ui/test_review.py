@@ -141,8 +141,9 @@ def test_rows_are_filtered_copied_renamed_and_cleared(person, qtbot, folder, tmp
 def test_a_field_in_a_conversation_is_shown_on_its_page_and_corrected(person, folder):
     person.drop(folder / "b.pdf")
     person.settle()
-    person.composer.guides.set_spec(presets()[0])
-    answer = person.ask("")
+    person.press(person.composer, "Read as a receipt")
+    person.settle()
+    answer = person.views[-1]
     assert "Check this. The items do not add up" in answer.text.toPlainText()
     answer.text.anchorClicked.emit(QUrl(f"value:{b'/tax'.hex()}"))
     dialog = person.dialog(ReviewDialog)

@@ -48,7 +48,7 @@ class ChatPage(QWidget):
         self._tasks = tasks
         self._preferences = preferences
         self.text = TextController(chat, history, preferences, tasks.text)
-        self.quick_actions = QuickActions(chat, self.text, models, tell)
+        self.quick_actions = QuickActions(chat, self.text, models=models, disk=tasks.disk, tell=tell)
         previews = ThumbnailLoader(history.attachments, tasks.previews, self.view)
         self.importer = AttachmentImporter(chat, history.attachments, tasks.files)
         self.sources = AttachmentSources(self, self.importer)

@@ -1,26 +1,36 @@
 """The one-click actions that appear beside a dropped picture."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from beholder.core.guides import GuideSpec
+from beholder.core.guides import GuideSpec, presets
 from beholder.formatting.text import UNREADABLE, counted
 from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.controllers.text import Printed, TextController
 from beholder.ui.widgets.controls import Button, ElidedLabel, row, set_tooltip
 
 _MIN_WORDS_TO_SUMMARISE = 120
+_MIN_AMOUNTS_ON_A_RECEIPT = 3
+_AMOUNT = re.compile(r"\d[.,]\d\d(?![\d%]|[.,]\d)")
 
 
 class QuickActions(QWidget):
     """A row of buttons, of which only those that fit the draft's attachments are shown."""
 
     def __init__(
-        self, chat: ChatController, text: TextController, models: ModelController, tell: Callable[[str], object]
+        self,
+        chat: ChatController,
+        text: TextController,
+        *,
+        models: ModelController,
+        disk: TaskQueue,
+        tell: Callable[[str], object],
     ) -> None:
         super().__init__()
         self._chat = chat
@@ -31,8 +41,11 @@ class QuickActions(QWidget):
         self._describe = Button("Describe", partial(self._ask, "Describe this."), "action")
         self._summarise = Button("Summarise", partial(self._ask, "Summarise this."), "action")
         set_tooltip(self._copy, "Put the printed text on the clipboard, exactly as it is read.")
+        self._receipt = Button(
+            "Read as a receipt", lambda: disk.run(presets, lambda found: self._ask("", found[0])), "action"
+        )
         self.status = ElidedLabel("small")
-        self.buttons = row(self._copy, self._describe, self._summarise, spacing=6)
+        self.buttons = row(self._copy, self._describe, self._summarise, self._receipt, spacing=6)
         self.setLayout(row(self.buttons, self.status, spacing=10, margins=(0, 0, 0, 2)))
         for signal in (chat.draft_changed, text.changed, models.changed):
             signal.connect(self._refresh)
@@ -48,8 +61,8 @@ class QuickActions(QWidget):
 
         self._text.transcribe(self._chat.draft.attachments, done)
 
-    def _ask(self, question: str) -> None:
-        self._chat.change_draft(text=question, guide=GuideSpec())
+    def _ask(self, question: str, guide: GuideSpec | None = None) -> None:
+        self._chat.change_draft(text=question, guide=guide or GuideSpec())
         self._chat.send()
 
     def _refresh(self) -> None:
@@ -62,6 +75,9 @@ class QuickActions(QWidget):
         self._copy.setVisible(words > 0 or None in found)
         self._describe.setVisible(can_ask and not has_document and not self._models.unavailable_reason("pictures"))
         self._summarise.setVisible(can_ask and (has_document or words >= _MIN_WORDS_TO_SUMMARISE))
+        amounts = sum(len(_AMOUNT.findall(each.text[:5000])) for each in found if each)
+        is_receipt = len(stills) == 1 and not has_document and amounts >= _MIN_AMOUNTS_ON_A_RECEIPT
+        self._receipt.setVisible(can_ask and is_receipt and not self._models.unavailable_reason("guided"))
         self.status.setText(UNREADABLE if any(each and each.is_partly_unreadable for each in found) else "")
         if reading := next((each for each in stills if self._text.is_reading(each)), None):
             done, total = self._text.progress.get(reading.key, (0, 0))
