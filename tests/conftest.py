@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import pytest
 from hypothesis import settings
 
 from beholder_engine import Library, LoadOptions, ModelError
+from beholder_engine.library.catalogue import catalogue
+from tests.reference.cases import SAVED
 from tests.support import tiny
 from tests.support.drawings import noise
 from tests.support.hub import FakeHub
@@ -64,6 +67,17 @@ def load(library, tiny_vision):
 @pytest.fixture
 def model(load):
     return load()
+
+
+@pytest.fixture
+def tiny_embedder(monkeypatch):
+    """Lists a tiny random checkpoint as the embedding model, not yet installed. Returns its id."""
+    real = catalogue(helpers=True)[Library().embedder_id]
+    listed = {real.id: replace(real, repository=None, revision=None, checksums={}, folder=str(SAVED / "siglip2"))}
+    monkeypatch.setattr(
+        "beholder_engine.library.library.catalogue", lambda helpers=False: listed if helpers else catalogue()
+    )
+    return real.id
 
 
 @pytest.fixture(scope="session")

@@ -36,6 +36,7 @@ _EXPORTS = {
     ),
     "types.messages": ("Message", "Tool", "ToolCall"),
     "types.options": ("Options",),
+    "embedding.embedder": ("Embedder",),
     "generation.context": ("Context",),
     "generation.guide": ("Guide",),
     "generation.model": ("Model", "View"),

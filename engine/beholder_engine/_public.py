@@ -1,5 +1,6 @@
 """The public names, for type checkers. At run time, `__init__` loads each from its own module."""
 
+from beholder_engine.embedding.embedder import Embedder as Embedder
 from beholder_engine.errors import BeholderError as BeholderError
 from beholder_engine.errors import Cancelled as Cancelled
 from beholder_engine.errors import InputError as InputError

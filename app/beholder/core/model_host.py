@@ -1,4 +1,4 @@
-"""Holds the loaded models. Used on the engine's thread only."""
+"""Holds the loaded models. Used on the engine's thread only, except for `embedder`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from beholder_engine import InstallProgress, Library, LoadOptions
 
 if TYPE_CHECKING:
-    from beholder_engine import Model
+    from beholder_engine import Embedder, Model
 
 
 class ModelHost:
@@ -19,6 +19,8 @@ class ModelHost:
         self.model: Model | None = None
         self._loaded_as: tuple[Library, str, LoadOptions] | None = None
         self._helpers: dict[str, Model] = {}
+        self._embedder: Embedder | None = None
+        self._embedder_lock = threading.Lock()
 
     def get(
         self,
@@ -40,8 +42,17 @@ class ModelHost:
             self._helpers[model_id] = library.load(model_id, options)
         return self._helpers[model_id]
 
+    def embedder(self, library: Library, options: LoadOptions) -> Embedder:
+        """For any thread, so that a search does not wait for an answer."""
+        with self._embedder_lock:
+            self._embedder = self._embedder or library.load_embedder(None, options)
+            return self._embedder
+
     def unload(self, model_id: str | None = None) -> None:
         """One model, or all of them."""
         if self.model and model_id in (None, self.model.id):
             self.model = None
         self._helpers = {key: helper for key, helper in self._helpers.items() if model_id not in (None, key)}
+        with self._embedder_lock:
+            if self._embedder and model_id in (None, self._embedder.id):
+                self._embedder = None

@@ -36,10 +36,15 @@ _SMOLVLM_INT8 = QuantRecipe(
         ("*", "blockwise"),
     )
 )
-# W8A8 is faster and coarser, so only weights whose KL divergence has been measured get it. A fine-tune does not.
+# The picture tower's first layer makes most of W8A8's error on flat backgrounds, such as a page's.
+_SIGLIP2_INT8 = QuantRecipe(
+    (*_KEPT_IN_FLOAT, ("vision_model.encoder.layers.0.*", "blockwise"), ("*.layers.*", "w8a8"), ("*", "blockwise"))
+)
+# W8A8 is faster and coarser, so only weights whose agreement with fp32 has been measured get it. A fine-tune does not.
 _MEASURED = {
     "HuggingFaceTB/SmolVLM-256M-Instruct": _SMOLVLM_INT8,
     "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": _SMOLVLM_INT8,
+    "google/siglip2-base-patch16-224": _SIGLIP2_INT8,
 }
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 
 from beholder_engine.errors import InputError
-from beholder_engine.families import gemma4, lfm2_vl, lfm3_vl, llama, qwen3, qwen3_5, qwen3_vl, smolvlm
+from beholder_engine.families import gemma4, lfm2_vl, lfm3_vl, llama, qwen3, qwen3_5, qwen3_vl, siglip2, smolvlm
 from beholder_engine.nn.architecture import Architecture
 from beholder_engine.nn.checkpoint import Checkpoint
+from beholder_engine.nn.config import require
+from beholder_engine.nn.dual_encoder import DualEncoder
+from beholder_engine.types.capabilities import Capabilities
 
 __all__: list[str] = []
 
@@ -21,11 +24,14 @@ _FAMILIES: dict[str, Callable[[Checkpoint], Architecture]] = {
     "qwen3_5": qwen3_5.describe,
     "gemma4": gemma4.describe,
 }
+_EMBEDDERS: dict[str, Callable[[Checkpoint], DualEncoder]] = {"siglip": siglip2.describe}
 
 
 def describe(checkpoint: Checkpoint) -> Architecture:
     """Read a checkpoint's config files. No weight is touched until a network is built."""
     model_type = checkpoint.config.get("model_type")
+    if model_type in _EMBEDDERS:
+        raise InputError("This model makes embeddings and cannot chat. Find installs the one that it needs.")
     if model_type not in _FAMILIES:
         raise InputError(
             f"This model's architecture is {model_type!r}, which Beholder cannot run. "
@@ -35,3 +41,13 @@ def describe(checkpoint: Checkpoint) -> Architecture:
         return _FAMILIES[model_type](checkpoint)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"The settings in {checkpoint.folder} are incomplete or wrong: {error!r}.") from error
+
+
+def describe_embedder(checkpoint: Checkpoint) -> DualEncoder:
+    return _EMBEDDERS[require("architecture", checkpoint.config.get("model_type"), *_EMBEDDERS)](checkpoint)
+
+
+def capabilities_of(checkpoint: Checkpoint) -> Capabilities:
+    """Of either kind of model. One that cannot run is refused."""
+    is_embedder = checkpoint.config.get("model_type") in _EMBEDDERS
+    return (describe_embedder(checkpoint) if is_embedder else describe(checkpoint)).capabilities

@@ -1,4 +1,4 @@
-"""The layers of the SigLIP vision tower, which SmolVLM and LFM2-VL both use."""
+"""SigLIP's encoder layers, which SigLIP 2 and the vision towers of SmolVLM and LFM2-VL all use."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -10,7 +10,9 @@ from beholder_engine.nn.weights import WeightScope
 T = TypeVar("T")
 
 
-def siglip_layers(net: Builder[T], x: T, scope: WeightScope, config: Mapping[str, Any]) -> T:
+def siglip_layers(
+    net: Builder[T], x: T, scope: WeightScope, config: Mapping[str, Any], *, final_norm: str = "post_layernorm"
+) -> T:
     width = config["hidden_size"]
     inner = config["intermediate_size"]
     epsilon = config["layer_norm_eps"]
@@ -23,4 +25,4 @@ def siglip_layers(net: Builder[T], x: T, scope: WeightScope, config: Mapping[str
         down = (layer / "mlp.fc2").linear(width, inner, bias=True)
         y = layer_norm(net, x, layer / "layer_norm2", width, epsilon)
         x = net.add(x, mlp(net, y, up, down, activation(config, "hidden_act")))
-    return layer_norm(net, x, scope / "post_layernorm", width, epsilon)
+    return layer_norm(net, x, scope / final_norm, width, epsilon)

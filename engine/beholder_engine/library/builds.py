@@ -1,7 +1,8 @@
 """Built graphs. They are a cache: when missing or damaged, they are made again from the checkpoint, offline."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -48,7 +49,7 @@ class Build:
             partial.mkdir(exist_ok=True)
             try:
                 checkpoint = Checkpoint(self.source, on_share)
-                self.backend.build(describe(checkpoint), self._recipe, partial)
+                self._write(checkpoint, partial)
                 checkpoint.require_all_read()
                 write_manifest(partial)
                 partial.rename(self.folder)
@@ -57,8 +58,16 @@ class Build:
 
     def runtime(self, threads: int) -> Runtime:
         """With 0 `threads`, it uses every physical core."""
-        try:
+        with self._discarded_if_damaged():
             return self.backend.load(describe(Checkpoint(self.source)), self.folder, threads or physical_cores())
+
+    def _write(self, checkpoint: Checkpoint, folder: Path) -> None:
+        self.backend.build(describe(checkpoint), self._recipe, folder)
+
+    @contextmanager
+    def _discarded_if_damaged(self) -> Iterator[None]:
+        try:
+            yield
         except ModelError:
             if not is_intact(self.folder):  # a sound build can fail to load too, for want of memory
                 shutil.rmtree(self.folder, ignore_errors=True)

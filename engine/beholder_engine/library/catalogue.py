@@ -63,3 +63,7 @@ def catalogue(*, helpers: bool = False) -> dict[str, ModelInfo]:
 
 def default_id() -> str:
     return str(_catalogue()["default"])
+
+
+def embedder_id() -> str:
+    return str(_catalogue()["embedder"])

@@ -15,7 +15,7 @@ from beholder_engine.backends.choice import available_backends, backend_named, c
 from beholder_engine.cache.disk import DEFAULT_BYTES, CacheInfo, DiskCache
 from beholder_engine.errors import InputError, ModelError
 from beholder_engine.folders import cache_folder, data_folder
-from beholder_engine.library.catalogue import ModelInfo, catalogue, default_id
+from beholder_engine.library.catalogue import ModelInfo, catalogue, default_id, embedder_id
 from beholder_engine.library.load_options import LoadOptions
 from beholder_engine.library.polling import polled
 from beholder_engine.library.progress import InstallProgress, Reporter
@@ -23,6 +23,7 @@ from beholder_engine.library.store import ModelStore
 
 # The network, numerical and runtime libraries are imported where they are used, so that a window can open first.
 if TYPE_CHECKING:
+    from beholder_engine.embedding.embedder import Embedder
     from beholder_engine.generation.model import Model
     from beholder_engine.library.builds import Build
     from beholder_engine.library.hub import Hub
@@ -58,6 +59,11 @@ class Library:
     def default_id(self) -> str:
         """The model that is offered first."""
         return default_id()
+
+    @property
+    def embedder_id(self) -> str:
+        """The helper model that gives embeddings."""
+        return embedder_id()
 
     def models(self) -> list[ModelInfo]:
         return list((catalogue() | self._chat_store.records()).values())
@@ -101,7 +107,8 @@ class Library:
                 info = self._first_install(info, options, report)
             # ONNX Runtime is what every other backend is checked against and falls back on.
             self._build(info, "onnx", options).ensure(report.building)
-            if options.backend != "auto":  # otherwise the first load builds it, and falls back if that fails
+            # With "auto", the first load builds it, and falls back if that fails.
+            if options.backend != "auto" and not info.capabilities.embeddings:
                 self._build(info, backend, options).ensure(report.building)
             return info
         except OSError as error:
@@ -122,6 +129,8 @@ class Library:
 
         backend = self.check_backend(options)
         info = self._active_or_refuse() if name is None else self._installed(name)
+        if info.capabilities.embeddings:
+            raise InputError(f"{info.name} makes embeddings and cannot chat. Choose another model.")
         self.install(info.id, replace(options, backend="onnx"), progress=progress, cancel=cancel)
         plain = self._build(info, "onnx", options)
         disk = DiskCache(self._cache, options.cache_bytes)
@@ -130,6 +139,16 @@ class Library:
         fast = self._build(info, backend, options)
         report = Reporter(progress, cancel)
         return load_accelerated(fast, plain, system=this_system(), options=options, disk=disk, report=report)
+
+    def load_embedder(self, name: Name | None = None, options: LoadOptions = _DEFAULTS) -> Embedder:
+        """Load an installed embedding model, by default `embedder_id`. The network is never used."""
+        from beholder_engine.library.embedder_build import EmbedderBuild
+
+        info = self._installed(self.embedder_id if name is None else name)
+        if not isinstance(build := self._build(info, "onnx", options), EmbedderBuild):
+            raise InputError(f"{info.name} does not make embeddings. {self.embedder_id} does.")
+        self.install(info.id, replace(options, backend="onnx"))
+        return build.embedder(options.threads)
 
     def use(self, name: Name) -> None:
         """Make an installed model the active one."""
@@ -267,9 +286,10 @@ class Library:
 
     def _build(self, info: ModelInfo, backend: str, options: LoadOptions) -> Build:
         from beholder_engine.library.builds import Build
+        from beholder_engine.library.embedder_build import EmbedderBuild
 
         store = self._store(info)
-        return Build(
+        return (EmbedderBuild if info.capabilities.embeddings else Build)(
             info,
             source=store.checkpoint(info),
             builds=store.model_dir(info.id) / "builds",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from beholder_engine.errors import InputError, ModelError
-from beholder_engine.families import describe
+from beholder_engine.families import capabilities_of, describe
 from beholder_engine.library.catalogue import ModelInfo
 from beholder_engine.library.hub import Hub, Listing
 from beholder_engine.library.progress import Reporter
@@ -73,7 +73,7 @@ def download(hub: Hub, listing: Listing, info: ModelInfo, folder: Path, report: 
     before = 0
     for file in sorted(files, key=lambda file: file.is_weights):
         if file.is_weights:
-            describe(Checkpoint(folder))
+            capabilities_of(Checkpoint(folder))
         hub.fetch(file, folder, lambda count, before=before: report("downloading", before + count, total))  # type: ignore[misc]
         before += file.size
     checksums = {file.name: file.checksum for file in files}

@@ -92,7 +92,7 @@ class ModelStore:
 
 @lru_cache(64)
 def _capabilities(folder: Path, fingerprint: str) -> Capabilities:
-    from beholder_engine.families import describe
+    from beholder_engine.families import capabilities_of
     from beholder_engine.nn.checkpoint import Checkpoint
 
-    return describe(Checkpoint(folder)).capabilities
+    return capabilities_of(Checkpoint(folder))

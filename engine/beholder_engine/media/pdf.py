@@ -21,8 +21,9 @@ _pdfium_lock = threading.RLock()
 class Pdf:
     """A `MediaFile` that PDFium renders."""
 
-    def __init__(self, data: bytes, name: str) -> None:
+    def __init__(self, data: bytes, name: str, min_edge: int | None = None) -> None:
         self._data = data
+        self._min_edge = min_edge
         self._name = name
         self.digest = hashlib.sha256(data).hexdigest()
         self._open = OpenPdf(data, name)
@@ -31,6 +32,9 @@ class Pdf:
     def page(self, index: int, name: str) -> Picture:
         with self._open.document() as document:
             scale, size = pixel_grid(*document.get_page_size(index))
+        if (shrink := min(size) // self._min_edge if self._min_edge else 1) > 1:
+            scale /= shrink
+            size = (math.ceil(size[0] / shrink), math.ceil(size[1] / shrink))
 
         def render() -> Image:
             with self._opened() as document:
@@ -39,6 +43,8 @@ class Pdf:
                     image: Image = bitmap.to_pil().convert("RGB")
             return image.resize(size)
 
+        if shrink > 1:  # pixels alone: the text layer's boxes are in those of the whole page
+            return Picture(name, size, digest_of(self.digest, index, size), render, file=self._name, page=index + 1)
         return Picture(name, size, digest_of(self.digest, index), render, file=self._name, page=index + 1, pdf=self)
 
     def keep_open(self) -> "OpenPdf":

@@ -34,8 +34,9 @@ def picture_from_image(image: Image.Image, name: str = "picture") -> Picture:
 class Raster:
     """A `MediaFile` that Pillow decodes."""
 
-    def __init__(self, data: bytes, name: str) -> None:
+    def __init__(self, data: bytes, name: str, min_edge: int | None = None) -> None:
         self._data = data
+        self._min_edge = min_edge
         self._name = name
         self._digest = hashlib.sha256(data).hexdigest()
         with self._opened() as image:
@@ -47,8 +48,8 @@ class Raster:
     def page(self, index: int, name: str) -> Media:
         if self._animated:
             return self._clip()
-        digest = digest_of(self._digest, index)
         image = self._decode(index)  # now, so that a damaged file is refused as it is opened
+        digest = digest_of(self._digest, index, image.size) if self._min_edge else digest_of(self._digest, index)
         if self.pages > 1:  # many pages are not held in memory
             return Picture(name, image.size, digest, lambda: self._decode(index), file=self._name, page=index + 1)
         return Picture(name, image.size, digest, lambda: image)
@@ -58,6 +59,8 @@ class Raster:
             if self.pages > 1:
                 image.seek(index)
                 check_size(self._name, image.size)
+            if self._min_edge:  # JPEG can be decoded at a half, a quarter or an eighth of its size
+                image.draft(None, (self._min_edge, self._min_edge))
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
             return to_srgb(image)

@@ -36,9 +36,16 @@ class MediaFile(Protocol):
     def page(self, index: int, name: str) -> Media: ...
 
 
-def read_media(source: Source, *, name: str | None = None, pages: Sequence[int] | None = None) -> list[Media]:
-    """The picture, the clip or the pages in a file or in bytes. `pages` count from 1; the default is all of them."""
-    file, name = open_file(source, name)
+def read_media(
+    source: Source, *, name: str | None = None, pages: Sequence[int] | None = None, min_edge: int | None = None
+) -> list[Media]:
+    """The picture, the clip or the pages in a file or in bytes. `pages` count from 1; the default is all of them.
+
+    With `min_edge`, a picture may come smaller than it is, where that is faster, down to that many pixels each way.
+    """
+    if min_edge is not None and min_edge < 1:
+        raise InputError(f"min_edge must be 1 or more, not {min_edge}.")
+    file, name = open_file(source, name, min_edge)
     pages = _chosen_pages(file, name, pages, MAX_PAGES)
     return [_page(file, name, page) for page in pages]
 
@@ -77,7 +84,7 @@ def _is_text_file(name: str) -> bool:
     return name.lower().endswith(_TEXT_ENDINGS)
 
 
-def open_file(source: Source, name: str | None = None) -> tuple[MediaFile, str]:
+def open_file(source: Source, name: str | None = None, min_edge: int | None = None) -> tuple[MediaFile, str]:
     content = source if isinstance(source, bytes) else Path(source)
     name = _name_of(source, name)
     # Decoders are imported on first use: together they take longer to load than the window does.
@@ -93,14 +100,14 @@ def open_file(source: Source, name: str | None = None) -> tuple[MediaFile, str]:
     if kind == "pdf":
         from beholder_engine.media.pdf import Pdf
 
-        return Pdf(data, name), name
+        return Pdf(data, name, min_edge), name
     if kind == "svg":
         from beholder_engine.media.svg import Svg
 
         return Svg(data, name), name
     from beholder_engine.media.raster import Raster
 
-    return Raster(data, name), name
+    return Raster(data, name, min_edge), name
 
 
 def parse_pages(text: str) -> list[int]:

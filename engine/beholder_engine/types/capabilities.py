@@ -12,3 +12,4 @@ class Capabilities:
     guided: bool
     context_length: int
     thinking: bool = False
+    embeddings: bool = False  # it gives vectors, and writes nothing

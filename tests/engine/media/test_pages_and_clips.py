@@ -23,6 +23,21 @@ def test_pages(kind):
         read_media(data, pages=[4])
 
 
+@pytest.mark.parametrize(
+    ("data", "size"),
+    [
+        (encoded(Image.new("RGB", (2000, 1000), "lime"), "JPEG"), (500, 250)),
+        (encoded(Image.new("RGB", (300, 100), "lime"), "JPEG"), (300, 100)),
+        (document(["lime"]), (209, 293)),
+    ],
+    ids=["large JPEG", "small JPEG", "PDF"],
+)
+def test_a_picture_that_is_wanted_small_comes_reduced_under_another_digest(data, size):
+    (whole,), (small,) = read_media(data), read_media(data, min_edge=200)
+    assert small.size == small.image().size == size
+    assert channel(small.image()) == 1 and small.digest != whole.digest
+
+
 def test_long_document_needs_its_pages_chosen():
     data = document(["white"] * 101)
     with pytest.raises(InputError, match="between 1 and 100"):

@@ -1,0 +1,3 @@
+"""Embeddings of pictures and text."""
+
+__all__: list[str] = []

@@ -1,0 +1,79 @@
+"""Embeddings of pictures and text, in one space."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from beholder_engine.embedding.tokenizer import DiskTokenizer
+from beholder_engine.errors import InputError
+from beholder_engine.media.items import Clip, Media, Picture
+from beholder_engine.nn.dual_encoder import DualEncoder
+from beholder_engine.types.protocols import Floats
+
+T = TypeVar("T")
+Tower = Callable[[Any], Floats]
+
+
+class _Lazy(Generic[T]):
+    """A value that is made on first use, once, whichever thread asks."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._value: T | None = None
+        self._lock = threading.Lock()
+
+    def get(self) -> T:
+        with self._lock:
+            if self._value is None:
+                self._value = self._make()
+            return self._value
+
+
+class Embedder:
+    """A loaded embedding model. Several threads may use it at once. Each tower takes memory only once it is used."""
+
+    def __init__(
+        self,
+        model_id: str,
+        network: DualEncoder,
+        *,
+        tokenizer: DiskTokenizer,
+        open_pictures: Callable[[], Tower],
+        open_text: Callable[[], Tower],
+    ) -> None:
+        self.id = model_id
+        self.dimensions = network.pictures.output_width
+        self.picture_edge = network.picture_edge
+        self.logit_scale, self.logit_bias = network.calibration()
+        self._tokenizer = tokenizer
+        self._pictures = _Lazy(open_pictures)
+        self._text = _Lazy(open_text)
+
+    def embed_pictures(self, pictures: Iterable[Media]) -> Floats:
+        """A row of unit length for each. A clip is represented by its middle frame."""
+        return self._unit_rows([self._pictures.get()(_still(each)) for each in pictures])
+
+    def embed_texts(self, texts: Iterable[str]) -> Floats:
+        """A row of unit length for each. Only the tokens that `encode` gives count."""
+        if isinstance(texts, str):
+            raise InputError("Give a list of texts, even if there is only one.")
+        return self._unit_rows([self._text.get()(self._tokenizer.padded(each)) for each in texts])
+
+    def encode(self, text: str) -> list[int]:
+        """The tokens that the model reads: in lower case, cut to its context length, with the end token."""
+        return self._tokenizer.encode(text)
+
+    def _unit_rows(self, rows: list[Floats]) -> Floats:
+        matrix = np.array(rows, np.float32).reshape(len(rows), self.dimensions)
+        matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+        return matrix
+
+
+def _still(media: Media) -> Any:
+    if isinstance(media, Clip):
+        return next(iter(media.frames([media.seconds / 2])))
+    if not isinstance(media, Picture):
+        raise InputError(f"Expected a picture from read_media, and found {type(media).__name__}.")
+    return media.image()
