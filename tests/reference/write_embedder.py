@@ -38,6 +38,7 @@ def write_checkpoint(folder):
     torch.manual_seed(0)
     model = hf.SiglipModel(hf.SiglipConfig(text_config=text, vision_config=tower | {"image_size": 24, "patch_size": 4}))
     randomise(model)
+    model.logit_bias.data.fill_(-16.75)  # as published, so that random weights match no description
     model.to(torch.bfloat16).save_pretrained(folder)
     path = folder / "tokenizer.json"
     path.write_text(json.dumps(json.loads(path.read_bytes())), encoding="utf-8")  # on one line

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -42,6 +43,7 @@ class Embedder:
         tokenizer: DiskTokenizer,
         open_pictures: Callable[[], Tower],
         open_text: Callable[[], Tower],
+        texts_at_once: int,
     ) -> None:
         self.id = model_id
         self.dimensions = network.pictures.output_width
@@ -50,6 +52,7 @@ class Embedder:
         self._tokenizer = tokenizer
         self._pictures = _Lazy(open_pictures)
         self._text = _Lazy(open_text)
+        self._texts_at_once = texts_at_once
 
     def embed_pictures(self, pictures: Iterable[Media]) -> Floats:
         """A row of unit length for each. A clip is represented by its middle frame."""
@@ -59,7 +62,9 @@ class Embedder:
         """A row of unit length for each. Only the tokens that `encode` gives count."""
         if isinstance(texts, str):
             raise InputError("Give a list of texts, even if there is only one.")
-        return self._unit_rows([self._text.get()(self._tokenizer.padded(each)) for each in texts])
+        tokens = [self._tokenizer.padded(text) for text in texts]
+        with ThreadPoolExecutor(self._texts_at_once, "texts") as pool:
+            return self._unit_rows(list(pool.map(self._text.get(), tokens)))
 
     def encode(self, text: str) -> list[int]:
         """The tokens that the model reads: in lower case, cut to its context length, with the end token."""

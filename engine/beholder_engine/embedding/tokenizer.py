@@ -66,6 +66,8 @@ class DiskTokenizer:
         self._length = length
         with self._opened() as db:
             self._settings: dict[str, Any] = json.loads(db.execute("SELECT json FROM settings").fetchone()[0])
+        self._always = _BYTES | {self._settings["unknown"]}
+        self._always_rows = self._pieces(self._always)
 
     def encode(self, text: str) -> list[int]:
         """In lower case, as the model was trained, cut to fit, and with the end token."""
@@ -73,7 +75,9 @@ class DiskTokenizer:
         # Half a surrogate pair, from a console or a clipboard, is not text that the tokenizer takes.
         text = text[: self._length * settings["longest"]].encode(errors="replace").decode().lower()
         added = [token for token in settings["added_tokens"] if token["content"] in text]
-        rows = self._pieces(text.replace(" ", _SPACE), [token["content"] for token in added])
+        spelt = text.replace(" ", _SPACE)
+        wanted = {spelt[at : at + length] for at in range(len(spelt)) for length in range(1, settings["longest"] + 1)}
+        rows = self._always_rows + self._pieces(wanted.union(token["content"] for token in added) - self._always)
         local = {piece: number for number, (piece, _, _) in enumerate(rows)}
         merges = sorted((rank, piece[:cut], piece[cut:]) for piece, _, ways in rows for rank, cut in ways)
         part = {
@@ -90,10 +94,8 @@ class DiskTokenizer:
         tokens = self.encode(text)
         return tokens + [self._settings["pad"]] * (self._length - len(tokens))
 
-    def _pieces(self, text: str, added: list[str]) -> list[tuple[str, int, list[list[int]]]]:
-        lengths = range(1, self._settings["longest"] + 1)
-        wanted = {text[start : start + length] for start in range(len(text)) for length in lengths}
-        wanted |= _BYTES | {self._settings["unknown"], *added}
+    def _pieces(self, wanted: set[str]) -> list[tuple[str, int, list[list[int]]]]:
+        """Those that are in the vocabulary, each with its id and its merges."""
         keys = [piece.encode() for piece in wanted]
         rows: list[tuple[bytes, int, str]] = []
         with self._opened() as db:

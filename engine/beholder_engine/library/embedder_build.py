@@ -27,11 +27,12 @@ class EmbedderBuild(Build):
     def embedder(self, threads: int) -> Embedder:
         """With 0 `threads`, it uses every physical core."""
         network = describe_embedder(Checkpoint(self.source))
+        threads = threads or physical_cores()
 
-        def opener(tower: EmbeddingTower[Any], name: str) -> Callable[[], OnnxTower]:
+        def opener(tower: EmbeddingTower[Any], name: str, threads: int) -> Callable[[], OnnxTower]:
             def open_tower() -> OnnxTower:
                 with self._discarded_if_damaged():
-                    return OnnxTower(tower, self.folder / name, threads or physical_cores())
+                    return OnnxTower(tower, self.folder / name, threads)
 
             return open_tower
 
@@ -41,8 +42,10 @@ class EmbedderBuild(Build):
             self.info.id,
             network,
             tokenizer=tokenizer,
-            open_pictures=opener(network.pictures, _PICTURES),
-            open_text=opener(network.text, _TEXT),
+            open_pictures=opener(network.pictures, _PICTURES, threads),
+            # A core for each text. One text is too little to share out, and would stall whenever any core is busy.
+            open_text=opener(network.text, _TEXT, 1),
+            texts_at_once=threads,
         )
 
     def _write(self, checkpoint: Checkpoint, folder: Path) -> None:
