@@ -12,6 +12,7 @@ from beholder.cli.ask import ask
 from beholder.cli.batch import batch
 from beholder.cli.cache import cache
 from beholder.cli.decide import decide
+from beholder.cli.find import find
 from beholder.cli.models import models
 from beholder.cli.self_test import self_test
 from beholder.cli.serve import serve
@@ -49,7 +50,7 @@ def window(files: tuple[str, ...]) -> None:
     sys.exit(launch(files))
 
 
-for _command in (ask, text, decide, batch, serve, models, cache, self_test):
+for _command in (ask, text, decide, batch, find, serve, models, cache, self_test):
     beholder.add_command(_command)
 
 

@@ -15,9 +15,10 @@ class StorageError(BeholderError):
 class Database:
     """One SQLite connection, migrated to the newest schema as it opens."""
 
-    def __init__(self, path: Path | None, migrations: Sequence[str]) -> None:
+    def __init__(self, path: Path | None, migrations: Sequence[str], *, check: bool = True) -> None:
         """`migrations[n]` takes version n to n + 1. Nothing is written to a file that fails its check."""
         self._path = path
+        self._check = check
         with self._explained():
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,7 +41,7 @@ class Database:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version > len(migrations):
             raise StorageError(f"{self._path} was written by a newer Beholder. Update to open it.")
-        if (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        if self._check and (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
         self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
         for number, script in enumerate(migrations[version:], version + 1):

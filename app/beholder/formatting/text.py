@@ -32,6 +32,11 @@ def describe_install(progress: InstallProgress) -> str:
     return text
 
 
+def describe_indexing(stage: str, done: int, total: int) -> str:
+    doing = "Looking at pictures" if stage == "meaning" else "Reading printed words"
+    return f"{doing}: {done:,} of {counted(total, 'file')}"
+
+
 def describe_flaw(info: ModelInfo) -> str:
     return f"{info.name} failed its check, and may give wrong answers. {info.flaw}" if info.flaw else ""
 
