@@ -11,6 +11,7 @@ from beholder.batch.export import captions, columns, write_captions, write_table
 from beholder.formatting.tables import is_table
 from beholder.formatting.text import counted
 from beholder.ui.batch.filing import FilingDialog
+from beholder.ui.batch.sidecars import offer_sidecars
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.widgets.controls import confirm
@@ -31,6 +32,7 @@ class OutputsMenu(QMenu):
         self.addAction("CSV…", lambda: self.export_table("csv"))
         self.addAction("JSON Lines…", lambda: self.export_table("jsonl"))
         self.addAction("A caption beside each picture", self.export_captions)
+        self.addAction("XMP sidecars, for photo managers…", lambda: offer_sidecars(page, run, files, notice.tell))
         self.addSeparator()
         self.addAction("Sort or rename the files…", self.offer_filing)
         self.addAction("Undo the last sorting or renaming", self.undo_filing)

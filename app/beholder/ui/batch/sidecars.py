@@ -1,0 +1,45 @@
+"""Offers to write a folder run's answers to XMP sidecars."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from beholder.formatting.text import counted
+from beholder.ui.controllers.batch import BatchController
+from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.widgets.controls import confirm
+from beholder_engine import InputError
+
+
+def offer_sidecars(parent: QWidget, run: BatchController, files: TaskQueue, tell: Callable[[str], object]) -> None:
+    # Not at launch: it brings in minidom.
+    from beholder.batch.sidecars import Labels, Written, labels_of, write_sidecars
+
+    if not run.store:
+        return
+    job = run.store.job
+    sheet = run.sheet.copy()
+
+    def gather() -> list[Labels]:
+        answers = ((Path(job.folder, row.file), sheet.record(row.file).values) for row in sheet.done)
+        if found := [each for path, values in answers if (each := labels_of(path, values, job.guide.kind))]:
+            return found
+        raise InputError(
+            "These answers hold no captions or tags. Ask in free text, with a choice, or for Alt text and tags."
+        )
+
+    def ask(labelled: list[Labels]) -> None:
+        question = f"Write a sidecar beside {counted(len(labelled), 'picture')}?"
+        detail = "The pictures are not touched. A sidecar that exists keeps all that it has, and gains the new tags."
+        confirm(parent, question, detail, "Write", lambda: files.run(lambda: write_sidecars(labelled), report))
+
+    def report(written: Written) -> None:
+        parts = [f"Wrote {counted(written.changed, 'sidecar')}."]
+        if written.kept_captions:
+            parts.append(f"Kept {counted(written.kept_captions, 'caption')} written earlier.")
+        if written.problems:
+            parts.append(f"{len(written.problems):,} could not be written. {written.problems[0]}")
+        tell(" ".join(parts).encode(errors="replace").decode())
+
+    files.run(gather, ask)
