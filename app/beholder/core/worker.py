@@ -21,6 +21,7 @@ class Priority(IntEnum):
     REQUEST = 0
     AHEAD = 1  # work that a request may soon need
     BULK = 2
+    IDLE = 3  # only once there is nothing else
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtCore import QBuffer, QMimeData, QObject, QTimer
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QMimeData, QObject, QTimer
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from beholder.ui.chat.capture import CaptureOverlay
 from beholder.ui.controllers.attachments import AttachmentImporter
+from beholder.ui.widgets.mime import as_png, picture_reader
 from beholder_engine import InputError
 
 PICKABLE = "jpg jpeg png webp heic heif avif gif tif tiff bmp svg pdf txt md csv mp4 mov m4v webm mkv avi"
@@ -34,11 +34,7 @@ class AttachmentSources(QObject):
         if paths := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
             self._importer.add_files(paths)
             return
-        # The file's own bytes, where they are offered, keep its orientation and colour profile.
-        offered = (data.data(kind) for kind in data.formats() if kind.startswith("image/"))
-        file = next((each.data() for each in offered if each.size()), None)
-        read = partial(bytes, file) if file else partial(_as_png, QImage(data.imageData()))
-        self._importer.add(read, "Pasted picture")
+        self._importer.add(picture_reader(data), "Pasted picture")
 
     def pick(self) -> None:
         kinds = f"Pictures, documents and clips ({' '.join(f'*.{each}' for each in PICKABLE.split())});;All files (*)"
@@ -53,7 +49,7 @@ class AttachmentSources(QObject):
                 self._importer.refused.emit(refusal)
                 return
             overlay = CaptureOverlay(window, screen, image)
-            overlay.accepted.connect(lambda: self._importer.add(partial(_as_png, overlay.chosen), "Screenshot"))
+            overlay.accepted.connect(lambda: self._importer.add(partial(as_png, overlay.chosen), "Screenshot"))
             overlay.finished.connect(come_back)
             overlay.showFullScreen()
             overlay.activateWindow()
@@ -66,9 +62,3 @@ class AttachmentSources(QObject):
         screen = window.screen()
         window.hide()
         QTimer.singleShot(_HIDING_MS, self, grab)
-
-
-def _as_png(image: QImage) -> bytes:
-    buffer = QBuffer()
-    image.save(buffer, "PNG", 80)  # type: ignore[call-overload]  # the stubs ask for bytes, which it refuses
-    return bytes(buffer.data().data())

@@ -17,7 +17,7 @@ from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import InputError, InstallProgress, ModelInfo
 
 if TYPE_CHECKING:
-    from beholder_engine import Model
+    from beholder_engine import Embedder, Model
 
 NO_MODEL = "Install a model first."
 _LOADING_SETTINGS = {"context_length", "backend", "threads", "cache_gb"}
@@ -29,6 +29,8 @@ class ModelController(QObject):
     changed = Signal()
     progressed = Signal()
     message = Signal(str)
+    removing = Signal(str)  # a model's id
+    _embedder_used = Signal()
     _used = Signal(str, bool)  # the backend in words, and whether it is a fallback
     _building = Signal(object)
 
@@ -42,6 +44,7 @@ class ModelController(QObject):
         self.host = ModelHost()
         self.listed = False
         self.models: list[ModelInfo] = []
+        self.helpers: list[ModelInfo] = []
         self.active: ModelInfo | None = None
         self.loading: str | None = None
         self.installs = InstallController(tasks)
@@ -60,6 +63,7 @@ class ModelController(QObject):
         self.installs.ended.connect(self.refresh)
         self._used.connect(self._on_use, Qt.ConnectionType.QueuedConnection)
         self._building.connect(self._on_building, Qt.ConnectionType.QueuedConnection)
+        self._embedder_used.connect(self._on_embedder_use, Qt.ConnectionType.QueuedConnection)
         preferences.changed.connect(self._on_settings)
 
     @property
@@ -83,6 +87,11 @@ class ModelController(QObject):
         )
         return model
 
+    def embedder(self) -> Embedder:
+        """For any thread but the window's."""
+        self._embedder_used.emit()
+        return self.host.embedder(self.library, self._preferences.current.load_options("onnx"))
+
     def unavailable_reason(self, capability: str) -> str:
         """Why the active model cannot do something, or nothing if it can."""
         if not self.active:
@@ -100,7 +109,7 @@ class ModelController(QObject):
         library = self.library
 
         def read() -> tuple[list[ModelInfo], ModelInfo | None, dict[str, int]]:
-            models = library.models()
+            models = library.models() + library.helpers()
             active = library.find(self._pinned) if self._pinned else library.active()
             return models, active, {each.id: library.disk_bytes(each.id) for each in models}
 
@@ -141,6 +150,7 @@ class ModelController(QObject):
     def remove(self, info: ModelInfo) -> None:
         library = self.library
         self._added.pop(info.id, None)
+        self.removing.emit(info.id)
 
         def delete() -> int:
             self.host.unload(info.id)
@@ -196,7 +206,8 @@ class ModelController(QObject):
         self.active = active
         self.sizes = sizes
         self.listed = True
-        self.models = list((self._added | {info.id: info for info in models}).values())
+        self.models = list((self._added | {info.id: info for info in models if not info.helper}).values())
+        self.helpers = [info for info in models if info.helper]
         if active and active != before:
             self._load(active)
         self.changed.emit()
@@ -211,6 +222,11 @@ class ModelController(QObject):
         if running_on != self.running_on:
             self.running_on = running_on
             self.progressed.emit()
+
+    def _on_embedder_use(self) -> None:
+        """A running timer is left to run, or hours of indexing would keep the chat model in memory."""
+        if not self.idle_timer.isActive():
+            self._restart_idle_timer()
 
     def _on_settings(self, names: set[str]) -> None:
         if "models_folder" in names:

@@ -113,8 +113,12 @@ class TaskManager:
         self.text = TaskQueue("text", report)  # OCR, which can take minutes
         self.installs = TaskQueue("installs", report)
         self.network = TaskQueue("network", report)  # look-ups, which can wait on a timeout
+        self.index = TaskQueue("index", report)  # keeping Find's index
+        self.search = TaskQueue("search", report)
 
     def close(self) -> None:
         self.disk.close(finish=True)
+        for queue in (self.index, self.search):
+            queue.close()
         for queue in (self.installs, self.engine, self.files, self.previews, self.text, self.network):
             queue.close()

@@ -34,7 +34,9 @@ class ModelCard(QFrame):
 
     def _refresh(self) -> None:
         models = self._models
-        self._info = info = next((each for each in models.models if each.id == self._info.id), self._info)
+        self._info = info = next(
+            (each for each in models.models + models.helpers if each.id == self._info.id), self._info
+        )
         install = models.installs.running.get(info.id)
         active = models.active is not None and models.active.id == info.id
         loading = models.loading == info.id
@@ -43,11 +45,13 @@ class ModelCard(QFrame):
         if verb != self.action.text():
             self.action.set_text(verb)
         self.action.setAccessibleName(f"{verb} {info.name}")
-        self.action.setVisible(not active or verb != "Use")
+        self.action.setVisible(not (active or info.helper) or verb != "Use")
         self.action.setEnabled(not (install and install.is_cancelled))
         self._badge.setVisible(active)
         self.delete.setVisible(info.status != "available" or install is not None)
         status = models.running_on if active else "Unfinished" if info.status == "unfinished" else ""
+        if info.helper and info.installed:
+            status = f"Installed, and takes {readable_size(models.sizes.get(info.id, 0))}"
         if install and install.is_cancelled:
             status = "Cancelling…"
         elif progress:
@@ -109,6 +113,8 @@ def _facts(info: ModelInfo) -> str:
     ]
     first = [f"{readable_size(info.download_bytes)} download" if info.repository else "Local folder"]
     first += [f"Licence: {info.licence}", ", ".join(["Text", *skills])]
+    if info.helper:
+        return " · ".join(first[:2])
     second = f"Needs about {readable_size(info.memory_bytes)} of this computer's {readable_size(memory)} of memory"
     second += ", which is too little" if info.memory_bytes > 0.8 * memory else ""
     return (

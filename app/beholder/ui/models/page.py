@@ -21,6 +21,9 @@ class ModelsPage(QWidget):
         self.cards: dict[str, ModelCard] = {}
         self.notice = NotificationBar()
         self._list = column(spacing=10)
+        self._helper_list = column(
+            label("Helpers each do one job, beside the model that answers.", "muted"), spacing=10
+        )
         self.name = line_edit("Hugging Face name or folder", "Add by Hugging Face name, such as maker/model")
         self.name.returnPressed.connect(self._add)
         self._add_button = Button("Add", self._add)
@@ -29,19 +32,22 @@ class ModelsPage(QWidget):
         )
         privacy = label("Models run on this computer. The network is used only to download them.", "small")
         footer = column(self.notice, adding, privacy, margins=(20, 4, 20, 16))
-        self.setLayout(column(scrolling(column(self._list, None, margins=(20, 16, 20, 8))), footer))
+        self.setLayout(
+            column(scrolling(column(self._list, self._helper_list, None, spacing=22, margins=(20, 16, 20, 8))), footer)
+        )
         models.changed.connect(self._refresh)
         models.message.connect(self.notice.tell)
         self._refresh()
 
     def _refresh(self) -> None:
-        listed = {info.id: info for info in self._models.models}
+        listed = {info.id: info for info in self._models.models + self._models.helpers}
         for gone in self.cards.keys() - listed.keys():
             discard(self.cards.pop(gone))
         for key, info in listed.items():
             if key not in self.cards:
                 self.cards[key] = ModelCard(self._models, info)
-                self._list.insertWidget(self._list.count() if info.summary else 0, self.cards[key])
+                cards = self._helper_list if info.helper else self._list
+                cards.insertWidget(cards.count() if info.summary else 0, self.cards[key])
 
     def _add(self) -> None:
         def done() -> None:

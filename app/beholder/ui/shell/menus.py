@@ -16,6 +16,7 @@ _MENUS: dict[str, Sequence[tuple[str, str, str | QKeySequence.StandardKey] | Non
         ("add_pictures", "Add Pictures…", Key.Open),
         ("capture", "Capture the Screen", "Ctrl+Shift+S"),
         ("folder", "Ask About a Folder", "Ctrl+Shift+O"),
+        ("find", "Find a Picture", "Ctrl+Shift+F"),
         None,
         ("export_markdown", "Export as Markdown…", ""),
         ("export_html", "Export as HTML…", "Ctrl+E"),

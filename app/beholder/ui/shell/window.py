@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, Qt
+from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QStackedWidget
 
+from beholder.core.guides import GuideSpec
 from beholder.core.settings import Settings
 from beholder.history.records import Summary
 from beholder.ui.batch.page import BatchPage
@@ -24,6 +25,7 @@ from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.models.page import ModelsPage
 from beholder.ui.models.picker import ModelPicker
 from beholder.ui.settings.panel import SettingsPanel
+from beholder.ui.shell.find_host import FindHost
 from beholder.ui.shell.menus import build_menus
 from beholder.ui.shell.responsiveness import lower_thread_priority, preload_for_chat, preload_for_installs
 from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, keep_on_screen, row, set_tooltip
@@ -59,10 +61,12 @@ class MainWindow(QMainWindow):
             tell=self.notice.tell,
         )
         self._folder_button = folder = Button("Ask about a folder", self.show_batch, "quiet", "folder")
+        self._find_button = find = Button("Find", self.show_find, "quiet", "search")
         panel = Button("Models and settings", self.show_settings, "quiet", "settings")
-        self.sidebar = Sidebar(history, self.chat, self.new_conversation, [folder, panel])
+        self.sidebar = Sidebar(history, self.chat, self.new_conversation, [find, folder, panel])
         self.batch: BatchPage | None = None  # these two are built when first wanted
         self.settings: SettingsPanel | None = None
+        self.finder = FindHost(self, tasks=tasks, models=models, notice=self.notice)
         self._closed = False
         self._lay_out()
         self.commands = build_menus(self.menuBar(), self._command_handlers())
@@ -106,6 +110,13 @@ class MainWindow(QMainWindow):
         if folder:
             self.batch.set_folder(folder)
 
+    def show_find(self) -> None:
+        page = self.finder.build_page()
+        if self._pages.indexOf(page) < 0:
+            self._pages.addWidget(page)
+        self._pages.setCurrentWidget(page)
+        page.box.setFocus()
+
     def show_settings(self) -> None:
         self.settings = self.settings or SettingsPanel(
             self, self.preferences, ModelsPage(self.models, self.tasks.network)
@@ -117,8 +128,7 @@ class MainWindow(QMainWindow):
     def paste(self) -> None:
         data = QGuiApplication.clipboard().mimeData()
         if data and holds_pictures(data):
-            self.show_chat()
-            self.page.sources.add_data(data)
+            self._take_pictures(data)
         else:
             getattr(QApplication.focusWidget(), "paste", self.page.composer.edit.paste)()
 
@@ -152,8 +162,7 @@ class MainWindow(QMainWindow):
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         if holds_pictures(event.mimeData()):
-            self.show_chat()
-            self.page.sources.add_data(event.mimeData())
+            self._take_pictures(event.mimeData())
         else:
             self.notice.report(
                 InputError("That is a link, and Beholder fetches nothing. Copy or save the picture itself.")
@@ -170,8 +179,25 @@ class MainWindow(QMainWindow):
             self.chat.generation.save()
             self.api.close()  # first, so that no request reaches a worker that has stopped
             self.tasks.close()
+            self.finder.close()
             self.history.close(self.models.forget_now)
         super().closeEvent(event)
+
+    def _take_pictures(self, data: QMimeData) -> None:
+        if (page := self.finder.page) and self._pages.currentWidget() is page:
+            page.take(data)
+        else:
+            self.show_chat()
+            self.page.sources.add_data(data)
+
+    def _attach_hits(self, files: list[str], to_ask: bool) -> None:
+        """A question about them gets a conversation of its own, with a guide ready."""
+        if to_ask:
+            self.chat.new()
+            if self.chat.draft.guide.kind == "free" and not self.models.unavailable_reason("guided"):
+                self.chat.change_draft(guide=GuideSpec("yes_no"))
+        self.show_chat()
+        self.page.importer.add_files(files)
 
     def _command_handlers(self) -> dict[str, Callable[[], object]]:
         chat = self.chat
@@ -180,6 +206,7 @@ class MainWindow(QMainWindow):
             "add_pictures": self.page.sources.pick,
             "capture": self.page.sources.capture,
             "folder": self.show_batch,
+            "find": self.show_find,
             "export_markdown": lambda: self.export("md"),
             "export_html": lambda: self.export("html"),
             "settings": self.show_settings,
@@ -222,6 +249,7 @@ class MainWindow(QMainWindow):
         self.page.importer.folder_given.connect(self.show_batch)
         self.page.welcome.offered.connect(lambda: self.tasks.installs.run(preload_for_installs))
         self.models.changed.connect(lambda: self.notice.withdraw(NO_MODEL) if self.models.active else None)
+        self.finder.chosen.connect(self._attach_hits)
         self.models.message.connect(self.notice.tell)
         self.history.erased.connect(self.models.forget)
         self.sidebar.opened.connect(lambda: self._pages.setCurrentWidget(self.page))
@@ -237,8 +265,9 @@ class MainWindow(QMainWindow):
     def _refresh(self) -> None:
         conversation = self.chat.conversation
         in_chat = self._pages.currentWidget() is self.page
-        self._title.setText(conversation.title if in_chat else "Ask about a folder")
-        self.sidebar.mark_view(None if in_chat else self._folder_button)
+        in_find = self._pages.currentWidget() is self.finder.page
+        self._title.setText(conversation.title if in_chat else "Find" if in_find else "Ask about a folder")
+        self.sidebar.mark_view(None if in_chat else self._find_button if in_find else self._folder_button)
         set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
         for name in ("export_markdown", "export_html", "regenerate"):
             self.commands[name].setEnabled(bool(conversation.entries))

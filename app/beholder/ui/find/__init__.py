@@ -1,0 +1,1 @@
+"""The Find page: a description in, and a grid of thumbnails out."""

@@ -1,0 +1,149 @@
+"""The Find side of the window: a search box, the grid, and what can be done with a selection."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QHideEvent, QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from beholder.formatting.text import counted
+from beholder.search.hits import Hit
+from beholder.ui.controllers.find import FindController, Query
+from beholder.ui.controllers.indexing import IndexController
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.find.desktop import open_file, require_file, show_in_file_manager
+from beholder.ui.find.grid import HitGrid, displayable
+from beholder.ui.find.placeholder import Placeholder
+from beholder.ui.find.status import FoldersButton, IndexStatus
+from beholder.ui.find.thumbnails import ThumbnailCache
+from beholder.ui.widgets.controls import Button, column, frame, line_edit, row
+from beholder.ui.widgets.mime import picture_reader
+from beholder.ui.widgets.notifications import NotificationBar
+from beholder_engine import InputError
+
+MAX_CHOSEN = 20  # files to open or attach at once
+_MAX_TYPED = 1000
+
+
+class FindPage(QWidget):
+    """Searches as the user types, or for a picture that is dropped on it."""
+
+    attach_wanted = Signal(list)  # of hits
+    question_wanted = Signal(list)
+
+    def __init__(
+        self, index: IndexController, models: ModelController, tasks: TaskManager, notice: NotificationBar
+    ) -> None:
+        super().__init__()
+        self.index = index
+        self.controller = find = FindController(tasks, models, index)
+        self._files = tasks.files
+        self._notice = notice
+        self.box = line_edit("Describe a picture", "Describe a picture, or drop one here")
+        self.box.setMaxLength(_MAX_TYPED)
+        self.box.setClearButtonEnabled(True)
+        self.box.setAcceptDrops(False)
+        self._like = Button("", lambda: self._search(Query()), "chip", "close")
+        self.folders = FoldersButton(index, tasks.files, notice.tell)
+        self.grid = HitGrid(ThumbnailCache(index, tasks.previews))
+        self.placeholder = Placeholder(find, index, models, self.folders.pick)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.placeholder)
+        self._stack.addWidget(self.grid)
+        self.status = IndexStatus(index)
+        commands: dict[str, Callable[[], object]] = {
+            "Open": lambda: self._hand_over(open_file),
+            "Show in folder": lambda: self._hand_over(show_in_file_manager),
+            "Find similar": self._find_similar,
+            "Attach": lambda: self._with_selection(self.attach_wanted.emit),
+            "Ask about these": lambda: self._with_selection(self.question_wanted.emit),
+        }
+        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        for name, command in commands.items():
+            self.grid.addAction(name, command)
+        self._commands = frame(row(None, *(Button(name, command) for name, command in commands.items())))
+        self._footer = QStackedWidget()
+        self._footer.addWidget(self.status)
+        self._footer.addWidget(self._commands)
+        top = row(self.box, self._like, self.folders)
+        layout = column(top, self._stack, self._footer, spacing=12, margins=(24, 10, 24, 16))
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.box.textChanged.connect(lambda text: self._search(Query(text.strip())))
+        self.grid.activated.connect(commands["Open"])
+        self.grid.selectionModel().selectionChanged.connect(self._refresh)
+        find.found.connect(self._on_found)
+        index.changed.connect(self._refresh)
+        QGuiApplication.instance().applicationStateChanged.connect(self._on_application_state)  # type: ignore[union-attr]
+        self._refresh()
+
+    def take(self, data: QMimeData) -> None:
+        """A dropped folder is added, and a dropped picture is searched for."""
+
+        def sorted_out(folders: list[Path]) -> None:
+            for folder in folders:
+                self.index.add_folder(folder)
+            if not folders:
+                self._search_like(paths[0].absolute, paths[0].name)
+
+        if paths := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
+            self._files.run(lambda: [path for path in paths if path.is_dir()], sorted_out)
+        else:
+            self._search_like(picture_reader(data), "the pasted picture")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.controller.set_watched(True)
+        self.index.rescan()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.controller.set_watched(False)
+
+    def _on_application_state(self, state: Qt.ApplicationState) -> None:
+        if state == Qt.ApplicationState.ApplicationActive and self.isVisible():  # back from the file manager, perhaps
+            self.index.rescan()
+
+    def _search(self, query: Query) -> None:
+        self.controller.search(query)
+        self._refresh()
+
+    def _search_like(self, like: Hit | Callable[[], Path | bytes], name: str) -> None:
+        self.box.clear()
+        self._search(Query(like=like, name=displayable(name)))
+
+    def _find_similar(self) -> None:
+        for hit in self.grid.selection[:1]:
+            self._search_like(hit, hit.name)
+
+    def _with_selection(self, use: Callable[[list[Hit]], object]) -> None:
+        if len(hits := self.grid.selection) > MAX_CHOSEN:
+            self._notice.report(InputError(f"{counted(len(hits), 'picture')} are selected. Choose up to {MAX_CHOSEN}."))
+        elif hits:
+            use(hits)
+
+    def _hand_over(self, to: Callable[[Path], bool]) -> None:
+        def give(path: Path) -> None:
+            if not to(path):
+                self._notice.report(InputError(f"This computer has no program that opens {displayable(path.name)}."))
+
+        def missing(error: Exception) -> None:
+            self._notice.report(error)
+            self.index.rescan()
+
+        def check(hits: list[Hit]) -> None:
+            for path in dict.fromkeys(hit.path for hit in hits):
+                self._files.run(lambda path=path: require_file(path), give, missing)  # type: ignore[misc]
+
+        self._with_selection(check)
+
+    def _on_found(self, is_new: bool) -> None:
+        self.grid.show_hits(self.controller.hits, is_new=is_new)
+        self._stack.setCurrentWidget(self.grid if self.controller.hits else self.placeholder)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        query = self.controller.query
+        self._like.set_text(f"Like {self.fontMetrics().elidedText(query.name, Qt.TextElideMode.ElideMiddle, 200)}")
+        self._like.setVisible(query.like is not None)
+        self._footer.setCurrentWidget(self._commands if self.grid.selectionModel().hasSelection() else self.status)
