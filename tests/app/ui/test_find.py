@@ -105,7 +105,7 @@ def test_a_selection_opens_attaches_or_is_asked_about(searcher, folder, monkeypa
     assert urls == [(folder / "trip.pdf").as_posix()]
     assert [each.name for each in searcher.chat.draft.attachments] == ["trip.pdf, page 1", "trip.pdf, page 2"]
     first = searcher.chat.conversation
-    searcher.press(open_find(searcher), "Ask about these")
+    searcher.press(open_find(searcher), "Ask")
     searcher.settle()
     assert searcher.chat.conversation is not first and searcher.composer.guides.spec.kind == "yes_no"
     assert [each.page for each in searcher.chat.draft.attachments] == [1, 2]

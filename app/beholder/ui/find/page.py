@@ -58,7 +58,7 @@ class FindPage(QWidget):
             "Show in folder": lambda: self._hand_over(show_in_file_manager),
             "Find similar": self._find_similar,
             "Attach": lambda: self._with_selection(self.attach_wanted.emit),
-            "Ask about these": lambda: self._with_selection(self.question_wanted.emit),
+            "Ask": lambda: self._with_selection(self.question_wanted.emit),
         }
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for name, command in commands.items():
