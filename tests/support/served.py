@@ -42,7 +42,11 @@ class Served:
             LoadOptions(precision="fp32" if library.active() and library.active().folder else "int8"),
         )
         self.service = InferenceService(
-            Worker(), library.active, lambda name: host.get(library, name, options), known=library.models
+            Worker(),
+            library.active,
+            lambda name: host.get(library, name, options),
+            lambda: host.embedder(library, options),
+            known=library.models,
         )
         self.listener = ApiServer(self.service, 0, key)
         self.http = httpx2.Client(base_url=self.listener.url, trust_env=False, timeout=60)

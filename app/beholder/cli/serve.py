@@ -33,6 +33,7 @@ def serve(port: int | None, model: str | None, detail: Detail, backend: str | No
         worker,
         active=lambda: pinned or library.active(),
         load=lambda name: host.get(library, name, options),
+        embedder=lambda: host.embedder(library, options),
         detail=detail,
         known=library.models,
     )

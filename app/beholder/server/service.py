@@ -14,7 +14,7 @@ from beholder.core.worker import Failed, JobEvent, Priority, Stopped, Update, Wo
 from beholder_engine import BeholderError, Detail, InputError, ModelInfo
 
 if TYPE_CHECKING:
-    from beholder_engine import Model
+    from beholder_engine import Embedder, Model
 
 _log = logging.getLogger(__name__)
 MAX_JOBS = 8
@@ -54,6 +54,7 @@ class InferenceService:
     worker: Worker
     active: Callable[[], ModelInfo | None]
     load: Callable[[str], Model]  # called on the worker's thread
+    embedder: Callable[[], Embedder]  # the same
     detail: Detail = "auto"  # for pictures that ask for none
     known: Callable[[], Sequence[ModelInfo]] = list  # every model in the library
     jobs: int = 0

@@ -54,7 +54,7 @@ def test_ask_never_imports_qt(run, photo):
         (["ask", "--model", "nothing", "?"], "no model or folder called 'nothing'"),
         (["ask", "--temperature", "-1", "?"], "Temperature must be"),
         (["ask", "--backend", "tpu", "--model", "smollm2-135m", "?"], "no backend called"),
-        (["ask", "--regex", "(", "?"], "not a regular expression"),
+        (["ask", "--regex", "(", "?"], "never closed"),
         (["ask", "--schema", __file__, "?"], "line 1"),
         (["ask", " "], "question is empty"),
         (["decide", "--option", "one", "?"], "between 2 and"),
@@ -154,6 +154,6 @@ def test_text_prints_the_text_with_boxes_and_ask_gives_sources(run, tmp_path, sc
     assert (page["page"], page["source"], page["lines"][-1]["text"]) == (7, "pdf", FACTS[7])
     script.reply("26")
     source = json.loads(run("ask", "-i", pdf, "--json", "How long does the warranty last?").out)["sources"][0]
-    box = next(word["box"] for word in page["lines"][-1]["words"] if word["text"] == "26")
-    assert source == {"file": "manual.pdf", "page": 7, "box": box, "text": "26"}
+    first, last = (word["box"] for word in page["lines"][-1]["words"] if word["text"] in ("26", "months"))
+    assert source == {"file": "manual.pdf", "page": 7, "box": first[:2] + last[2:], "text": "26 months"}
     assert json.loads(run("ask", "-i", picture, "--no-text", "--json", "Copy this").out)["sources"] == []

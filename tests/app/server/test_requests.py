@@ -17,6 +17,7 @@ from tests.support.served import about, data_url
 HELLO = [{"role": "user", "content": "Hi"}]
 CHAT = "/v1/chat/completions"
 POSTS = (CHAT, "/v1/responses", "/v1/text", "/api/chat", "/api/generate", "/api/show", "/api/pull")
+POSTS += ("/v1/embeddings", "/api/embed")
 GETS = ("/", "/v1/models", "/v1/models/default", "/api/tags", "/api/version")
 
 

@@ -72,7 +72,7 @@ def test_bad_file_is_named_and_the_question_is_not_sent_without_it(person, photo
 def test_work_starts_at_the_drop_and_what_the_model_sees_is_shown(person, photo):
     person.drop(photo(1, (3840, 2160)))
     person.settle()
-    assert person.composer.view.text() == "64×64 · 5 tiles · 20 tokens"
+    assert person.composer.view.text() == "64×64 · seen in 5 pieces · 20 tokens"
     person.composer.detail.setCurrentIndex(3)
     person.settle()
     assert person.composer.view.text() == "128×96 · 13 tiles · 52 tokens"

@@ -45,7 +45,11 @@ class ApiServerController(QObject):
 
             models = self._models
             service = InferenceService(
-                self._tasks.engine.worker, lambda: models.active, models.load_now, known=lambda: models.models
+                self._tasks.engine.worker,
+                lambda: models.active,
+                models.load_now,
+                lambda: models.host.embedder(models.library, self._preferences.current.load_options()),
+                known=lambda: models.models,
             )
             self.server = ApiServer(service, settings.api_port, settings.api_key)
 
