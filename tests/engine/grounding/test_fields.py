@@ -4,7 +4,7 @@ import pytest
 
 from beholder.core.guides import presets
 from beholder_engine import InputError, JsonSchema, Options, parse_value, picture_from_image, read_file
-from tests.support.bills import card, german_invoice, receipt
+from tests.support.bills import bill, card, german_invoice, receipt
 from tests.support.talk import picture, user
 
 PRESETS = {each.name: each.source for each in presets()}
@@ -80,6 +80,18 @@ def test_what_is_not_printed_is_empty_and_a_judgement_is_the_models(model, scrip
     assert result.value.pop("category") in category["enum"] and script.forwards
     assert result.value == {"table": "B7", "tip": None, "email": ""}
     assert result.evidence["/email"].needs_review and "/category" not in result.evidence
+
+
+def test_counts_before_names_are_quantities_and_a_tip_is_no_item(model):
+    rows = [("2 Iced tea", "6.00"), ("1 Apple pie", "5.25"), ("Subtotal", "11.25"), ("Extra", "2.00")]
+    items = fields(model, bill("Quay Diner", *rows, ("Total", "13.25")), PRESETS["Receipt"]).value["items"]
+    assert [tuple(each.values()) for each in items] == [("Iced tea", 2, 6), ("Apple pie", 1, 5.25)]
+
+
+def test_a_total_far_below_another_sum_is_flagged(model):
+    rows = [("Lamp", "48.00"), ("Subtotal", "48.00"), ("Grand total", "4.80"), ("Card", "4.80")]
+    total = fields(model, bill("Quay Lighting", *rows), PRESETS["Receipt"]).evidence["/total"]
+    assert total.needs_review and "48.00" in total.reason
 
 
 def test_items_that_do_not_add_up_are_flagged(model):

@@ -11,6 +11,7 @@ from beholder_engine.grounding.fields.layout import Candidate
 from beholder_engine.grounding.fields.money import Amount
 
 _MAX_ROUNDING = Decimal("0.05")
+_WELL_ABOVE = Decimal("1.2")
 _MAX_TAX_RATE = Decimal("0.3")
 
 
@@ -82,10 +83,27 @@ class Bill:
         )
         score -= 2 * any(abs(each.value) != value and abs(each.value) >= value - _MAX_ROUNDING for each in later)
         candidate = amount.candidate(score, confirmed=kind == "total" and (is_settled or is_rounded))
+        if larger := self._unexplained_above(value):
+            candidate.doubt = f"A larger amount is printed: “{larger.span.text}”."
         if amount.value < 0:
             candidate.doubt = "It is printed with a minus sign."
             candidate.value = amount.value if all(each.value <= 0 for each in self.of_kind("total")) else value
         return candidate
+
+    def _unexplained_above(self, total: Decimal) -> Amount | None:
+        """On a bill, only what was handed over, or a sum before its discounts, is well above the total."""
+        handed_over = {abs(each.value) for each in self.of_kind("paid", "change") if each.value}
+        has_change = any(each.value for each in self.of_kind("change"))
+        taken_off = sum({abs(each.value) for each in self.amounts if each.value < 0 or kind_of(each) == "discount"})
+        limit = _WELL_ABOVE * (total + taken_off)
+        above = (
+            each for each in self.amounts if each.value > limit and (not has_change or each.value not in handed_over)
+        )
+        # One stray figure may be a misreading, or the points on a card.
+        believed = (
+            each for each in above if self._times_printed[each.value] > 1 or kind_of(each) in ("subtotal", "total")
+        )
+        return max(believed, key=lambda each: each.value, default=None)
 
     def _is_sum(self, amount: Amount) -> bool:
         """Whether an earlier subtotal, with some of the taxes, charges and discounts, comes to it."""

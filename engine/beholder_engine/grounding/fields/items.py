@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import groupby
 
@@ -11,11 +11,13 @@ from beholder_engine.grounding.fields.amounts import Bill, kind_of
 from beholder_engine.grounding.fields.concepts import concepts_in
 from beholder_engine.grounding.fields.layout import Candidate, Cell, Layout, Row
 from beholder_engine.grounding.fields.money import Amount, parse_amount
+from beholder_engine.grounding.pages import Span
 
 _TOLERANCE = Decimal("0.05")
 _COUNT = re.compile(r"(?<![\w.,/-])\d{1,4}(?:[.,]\d{1,3})?(?![\d.,/%-]| ?%)")
 _WORDS = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff]")
 _TIMES = re.compile(r"(?i)\d ?[x×@] ?$")  # before the price of one piece, on a line of its own
+_LEADING_COUNT = re.compile(r"([1-9]\d?) ?(?:[xX×] | )(?=[^\W\d_]{2})")
 _HEADINGS = {"description", "quantity", "unit_price", "total", "money"}
 _MAX_SUMMARY_WORDS = 5  # a longer label names a thing, though it has "card" or "total" in it
 
@@ -50,15 +52,41 @@ def find_items(layout: Layout, bill: Bill, sums: Collection[Decimal]) -> tuple[l
     ]
     if not readings:
         return [], False
-    amounts, adds_up = max(
-        readings,
-        key=lambda each: (each[1], len({a.label for a in each[0]}) * each[1], _header(layout, each[0]) is not None),
-    )
+    # Between the last subtotal and the total are tips and taxes, whatever they are called.
+    summary = max((each.row.number for each in bill.of_kind("subtotal") if each.row.number < last), default=last)
+
+    def merit(reading: tuple[list[Amount], bool]) -> tuple[bool, bool, int, bool]:
+        amounts, adds_up = reading
+        is_before_summary = not any(summary < each.row.number < last for each in amounts)
+        named = len({each.label for each in amounts}) * adds_up
+        return adds_up, is_before_summary, named, _header(layout, amounts) is not None
+
+    amounts, adds_up = max(readings, key=merit)
     header = _header(layout, amounts)
     first = amounts[0].row.number
     before = layout.rows[max(first - 2, header.number + 1 if header else 0) : first]
     is_named_above = any(_is_only_words(row, bill) for row in before)
-    return [_item(layout, bill, each, header, is_named_above) for each in amounts], adds_up
+    return _with_leading_counts([_item(layout, bill, each, header, is_named_above) for each in amounts]), adds_up
+
+
+def _with_leading_counts(items: list[Item]) -> list[Item]:
+    """A number before a name is its count, if every line has one and they are not the lines' own numbers."""
+    found = [
+        (item, item.description, _LEADING_COUNT.match(item.description.span.text)) for item in items if item.description
+    ]
+    leading = [(item, description, match) for item, description, match in found if match]
+    counts = [int(match[1]) for *_, match in leading]
+    if len(leading) < len(items) or (len(items) > 2 and counts == list(range(1, len(items) + 1))):
+        return items
+    changed = []
+    for item, description, match in leading:
+        span = description.span
+        count = Candidate(Decimal(match[1]), Span(span.page, span.start, span.start + match.end(1)), description.row)
+        rest = Span(span.page, span.start + match.end(), span.end)
+        if item.quantity and item.quantity.value != count.value:
+            return items
+        changed.append(replace(item, quantity=count, description=Candidate(rest.text, rest, description.row)))
+    return changed
 
 
 def _runs(bill: Bill) -> Iterator[list[Amount]]:
@@ -132,6 +160,9 @@ def _item(layout: Layout, bill: Bill, amount: Amount, header: Row | None, is_nam
     in_its_column = (count for cell in under for count in counts if count.span.start == cell.span.start)
     marked = (count for count in counts if re.match(r"(?i) ?[x×]\b", count.span.page.text[count.span.end :][:3]))
     quantity = quantity or next(in_its_column, None) or next(marked, None)
+    alone = [count for count in counts if any(count.span == cell.span for cell in row.cells[1:-1])]
+    if not quantity and len(alone) == 1 and alone[0].span.text.isdigit() and len(alone[0].span.text) < 4:
+        quantity = alone[0]
     taken = [each.span.start for each in (amount, *prices)]
     description = _description(row, taken)
     if not description:

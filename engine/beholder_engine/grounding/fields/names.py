@@ -15,7 +15,7 @@ _TOP_ROWS = 10
 _NOT_A_NAME = {"document", "boilerplate", "phone", "fax", "date", "total", "tax", "customer", "number", "paid", "email"}
 _REGISTRATION = re.compile(r"\s*[(<\[]?\s*(?:[A-Za-z.: -]{0,12}[.:])?\s*[A-Z]{0,2}\d{5,}.*$")
 _POSTCODE = re.compile(r"\b\d{4,6}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b")
-_STREET = re.compile(r"(?i)^\W*(?:no\W*|lot\W*)?\d|\d.*,|[^\W\d]{4}\.? \d{1,4}[a-z]?$")
+_STREET = re.compile(r"(?i)^\W*(?:no\W*|lot\W*)?\d|\d.*,|[^\W\d]{4}\.? \d{1,4}[a-z]?$|[区區市町村路街道]\w{0,8}\d")
 
 
 def find_issuers(layout: Layout) -> Iterator[Candidate]:
