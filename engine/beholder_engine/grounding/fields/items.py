@@ -43,17 +43,18 @@ def find_items(layout: Layout, bill: Bill, sums: Collection[Decimal]) -> tuple[l
         (each.row.number for each in bill.of_kind("total") if abs(each.value) == bill.total), default=len(layout.rows)
     )
     runs = [run for run in _runs(bill) if run and (run[0].row.number < last or len(run) > 2)]
+    # Between the last subtotal and the total are tips and taxes, whatever they are called.
+    summary = max((each.row.number for each in bill.of_kind("subtotal") if each.row.number < last), default=last)
+    joined = [each for run in runs for each in run]
     discounts = sum(abs(each.value) for each in bill.of_kind("discount"))
     readings = [
         (reading, any(abs(_sum(reading) - cut - each) <= _TOLERANCE for each in sums for cut in (0, discounts)))
-        for run in (*runs, [each for run in runs for each in run])
+        for run in (*runs, joined, [each for each in joined if not summary < each.row.number < last])
         for reading in _readings(run)
         if reading
     ]
     if not readings:
         return [], False
-    # Between the last subtotal and the total are tips and taxes, whatever they are called.
-    summary = max((each.row.number for each in bill.of_kind("subtotal") if each.row.number < last), default=last)
 
     def merit(reading: tuple[list[Amount], bool]) -> tuple[bool, bool, int, bool]:
         amounts, adds_up = reading
