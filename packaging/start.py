@@ -4,11 +4,18 @@ import os
 import sys
 from pathlib import Path
 
-from beholder_engine.backends.coreml.client import PROGRAM
+from beholder_engine.media.isolation.program import PROGRAM as DECODER
 
 
 def start() -> None:
-    if sys.argv[1:-1] == PROGRAM:  # the engine takes this program for the interpreter
+    # The engine takes this program for the interpreter of its child processes.
+    if sys.argv[1:] == DECODER:
+        from beholder_engine.media.isolation.server import main
+
+        return main()
+    from beholder_engine.backends.coreml.client import PROGRAM as CORE_ML
+
+    if sys.argv[1:-1] == CORE_ML:
         from beholder_engine.backends.coreml.server import main
 
         return main()
@@ -18,6 +25,7 @@ def start() -> None:
     if sys.platform == "linux":
         # The loader has read this by now. A browser opened from a link must not load the bundle's libraries.
         os.environ["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH_ORIG", "")
+        os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"  # so a child of ours sets that path again for itself
     from beholder.cli.main import main
 
     return main()

@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import psutil
 import pypdfium2 as pdfium
 
 from beholder_engine import read_media
@@ -33,9 +34,15 @@ TOKENISERS = {
 def timed(function, *arguments):
     """The result, then seconds on the clock and on the processor."""
     clock = time.perf_counter()
-    processor = time.process_time()
+    processor = processor_time()
     result = function(*arguments)
-    return result, np.array([time.perf_counter() - clock, time.process_time() - processor])
+    return result, np.array([time.perf_counter() - clock, processor_time() - processor])
+
+
+def processor_time():
+    """With that of the decoders' processes."""
+    own = psutil.Process()
+    return sum(own.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in own.children())
 
 
 def word_f1(pairs, tokenise):
@@ -123,8 +130,8 @@ def long_pdf(samples, ocr):
     """300 pages, made by repeating the manual's 18, and a dense page of a paper."""
 
     def read_all(data, method):
-        with PdfText(Pdf(data, "long.pdf")) as text:
-            return [method(text, index) for index in range(300)]
+        text = PdfText(Pdf(data, "long.pdf"))
+        return [method(text, index) for index in range(300)]
 
     for name in ("documents/redp5110_sampled.pdf", "pages/olmo2-pg4.pdf"):
         source = pdfium.PdfDocument(samples / name)

@@ -24,7 +24,7 @@ from beholder_engine.prompt.tokenizer import Tokenizer
 from beholder_engine.prompt.tool_formats import tool_format_of
 
 # Raise this when a change to media/ or to an image processor gives other pixels for the same file.
-_PIXELS_VERSION = 1
+_PIXELS_VERSION = 2
 
 
 def load_model(

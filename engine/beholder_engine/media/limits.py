@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from beholder_engine.errors import InputError
 
 MAX_PIXELS = 250_000_000
+MAX_EDGE = 500_000  # resizing takes memory by the length of an edge
+MAX_FILE_BYTES = 2_000_000_000  # of a file that is read whole, as all but video are
 MAX_PAGES = 100  # as pictures
 MAX_DOCUMENT_PAGES = 10_000
 MAX_TEXT_BYTES = 20_000_000
@@ -18,6 +20,10 @@ def check_size(name: str, size: tuple[int, int]) -> None:
             f"{name} is {size[0]}x{size[1]} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels. "
             "Save a smaller copy."
         )
+    if max(size) > MAX_EDGE:
+        raise InputError(f"{name} is {size[0]}x{size[1]} pixels, over the limit of {MAX_EDGE:,} along an edge.")
+    if min(size) < 1:
+        raise InputError(f"{name} has no pixels.")
 
 
 _lock = threading.Lock()

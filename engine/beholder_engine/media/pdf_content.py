@@ -41,6 +41,7 @@ class PdfContent:
 
 
 def read_content(pdf: OpenPdf, index: int, *, with_words: bool) -> PdfContent:
+    """Reach it through `Pdf.call`."""
     if not 0 <= index < pdf.pages:
         raise InputError(f"The document has {pdf.pages} pages, so there is no page {index + 1}.")
     with pdf.document() as document:

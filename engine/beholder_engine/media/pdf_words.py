@@ -1,4 +1,4 @@
-"""The words of a PDF page's text layer, with their places and fonts. Call with PDFium's lock held."""
+"""The words of a PDF page's text layer, with their places and fonts."""
 
 import ctypes
 import math

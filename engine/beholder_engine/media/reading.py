@@ -10,7 +10,8 @@ from typing import Protocol
 from beholder_engine.errors import InputError
 from beholder_engine.media.document import Document
 from beholder_engine.media.items import Media, Picture
-from beholder_engine.media.limits import MAX_DOCUMENT_PAGES, MAX_PAGES, MAX_TEXT_BYTES
+from beholder_engine.media.limits import MAX_DOCUMENT_PAGES, MAX_FILE_BYTES, MAX_PAGES, MAX_TEXT_BYTES
+from beholder_engine.media.opening import opened
 
 Source = str | os.PathLike[str] | bytes
 
@@ -18,8 +19,13 @@ _HEAD_BYTES = 8192
 _MAX_PAGES_AS_PICTURES = 2
 _TEXT_ENDINGS = (".txt", ".text", ".md", ".markdown", ".csv", ".tsv", ".log")
 _SIGNATURES = {
-    "raster": rb"\xff\xd8\xff|\x89PNG|GIF8|BM.{4}\0{4}|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP"
-    rb"|.{4}ftyp(hei[cxms]|hev[cxms]|mif[12]|msf1|avi[fs])",
+    "camera": rb"IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|.{4}ftypcrx |II\x1a\0{3}HEAPCCDR|\0MRM|II\*\0.{4}CR\x02",
+    "common": rb"\xff\xd8\xff|\x89PNG|GIF8|BM.{4}\0{4}|BM.{12}[(l|]\0{3}|RIFF.{4}WEBP|.{4}ftypavi[fs]",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "heif": rb".{4}ftyp(hei[cxms]|hev[cxms]|mif[12]|msf1)",
+    "jxl": rb"\xff\x0a|\0{3}\x0cJXL \r\n\x87\n",
+    "exr": rb"v/1\x01",
+    "hdr": rb"#\?(RADIANCE|RGBE)",
     "video": rb".{4}(ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF.{4}AVI |\0\0\x01\xba|OggS|FLV\x01|0&\xb2u"
     rb"|(G.{187}){4}|(.{4}G.{187}){4}",
     "pdf": rb"(?!PK).{0,1024}%PDF-",
@@ -53,7 +59,8 @@ def read_media(
 def read_document(source: Source, *, name: str | None = None, pages: Sequence[int] | None = None) -> Document:
     """A PDF or a TIFF of any length, or a file whose name says that it is plain text, Markdown or CSV."""
     name = _name_of(source, name)
-    data = source if isinstance(source, bytes) else _read_bytes(Path(source), name)
+    content = source if isinstance(source, bytes) else Path(source)
+    data = _whole(content, name, MAX_TEXT_BYTES if _is_text_file(name) else MAX_FILE_BYTES)
     digest = hashlib.sha256(data).hexdigest()
     if _is_text_file(name):
         return Document(name=name, digest=digest, pages=(1,), text=_decoded(data, name))
@@ -87,27 +94,20 @@ def _is_text_file(name: str) -> bool:
 def open_file(source: Source, name: str | None = None, min_edge: int | None = None) -> tuple[MediaFile, str]:
     content = source if isinstance(source, bytes) else Path(source)
     name = _name_of(source, name)
-    # Decoders are imported on first use: together they take longer to load than the window does.
-    try:
-        kind = _kind(content, name)
-        if kind == "video":
-            from beholder_engine.media.video import Video
+    kind = _kind(content, name)
+    # These are imported on first use, so that a window can open before Pillow is in.
+    if kind == "video":
+        from beholder_engine.media.video import Video
 
-            return Video(content, name), name
-        data = content if isinstance(content, bytes) else content.read_bytes()
-    except OSError as error:
-        raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+        return Video(content, name), name
+    data = _whole(content, name, MAX_FILE_BYTES)
     if kind == "pdf":
         from beholder_engine.media.pdf import Pdf
 
         return Pdf(data, name, min_edge), name
-    if kind == "svg":
-        from beholder_engine.media.svg import Svg
-
-        return Svg(data, name), name
     from beholder_engine.media.raster import Raster
 
-    return Raster(data, name, min_edge), name
+    return Raster(kind, data, name, min_edge), name
 
 
 def parse_pages(text: str) -> list[int]:
@@ -125,18 +125,17 @@ def _name_of(source: Source, name: str | None) -> str:
     return name or ("The picture" if isinstance(source, bytes) else Path(source).name or str(source))
 
 
-def _read_bytes(path: Path, name: str) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+def _whole(content: Path | bytes, name: str, most: int) -> bytes:
+    with opened(content, name) as file:
+        if file.seek(0, os.SEEK_END) > most:
+            raise InputError(f"{name} is over the limit of {most // 10**6:,} MB for a file of its kind. Split it.")
+        file.seek(0)
+        return file.read()
 
 
 def _decoded(data: bytes, name: str) -> str:
     import charset_normalizer
 
-    if len(data) > MAX_TEXT_BYTES:
-        raise InputError(f"{name} is over the limit of {MAX_TEXT_BYTES // 10**6} MB for a text file. Split it.")
     if (text := charset_normalizer.from_bytes(data).best()) is None:
         raise InputError(f"{name} is not text in any encoding that Beholder knows. Save it as UTF-8.")
     if not str(text).strip():
@@ -158,17 +157,14 @@ def _page(file: MediaFile, name: str, page: int) -> Media:
 
 
 def _kind(content: Path | bytes, name: str) -> str:
-    if isinstance(content, Path):
-        if content.is_dir():
-            raise InputError(f"{name} is a folder, not a picture.")
-        with content.open("rb") as file:
-            content = file.read(_HEAD_BYTES)
-    if not content:
+    with opened(content, name) as file:
+        head = file.read(_HEAD_BYTES)
+    if not head:
         raise InputError(f"{name} is empty.")
     for kind, signature in _SIGNATURES.items():
-        if re.match(signature, content[:_HEAD_BYTES], re.DOTALL):
+        if re.match(signature, head, re.DOTALL):
             return kind
     raise InputError(
-        f"{name} is not a picture. Beholder reads JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF, BMP, SVG, PDF and video, "
-        "and text in .txt, .md and .csv files."
+        f"{name} is not a picture. Beholder reads JPEG, PNG, WebP, HEIC, AVIF, JPEG XL, GIF, TIFF, BMP, camera RAW, "
+        "OpenEXR, Radiance HDR, SVG, PDF and video, and text in .txt, .md and .csv files."
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -11,11 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakValueDictionary
 
 from beholder_engine.cache.disk import DiskCache
 from beholder_engine.cache.memory import LRUCache
-from beholder_engine.errors import Cancelled
+from beholder_engine.errors import BeholderError, Cancelled, InputError
 from beholder_engine.media.document import Document
 from beholder_engine.media.items import Picture
 from beholder_engine.text.page import FORMAT_VERSION, PageText
@@ -24,13 +25,14 @@ if TYPE_CHECKING:
     from beholder_engine.text.ocr import Ocr
     from beholder_engine.text.pdf import PdfText
 
+_log = logging.getLogger(__name__)
+
 OnProgress = Callable[[int, int], None]  # done, total
 _MIN_LAYER_CHARACTERS = 200  # a partly covered page with less text than this is mostly a picture
 
 # Shared by every reader, so that what was read at the drop serves the question.
 _remembered = LRUCache[bytes](32 << 20, len)
 _locks: WeakValueDictionary[bytes, threading.Lock] = WeakValueDictionary()
-_text_layers: WeakKeyDictionary[object, PdfText] = WeakKeyDictionary()
 _registry_lock = threading.Lock()
 
 
@@ -67,7 +69,13 @@ class TextReader:
             layer = _text_layer(picture.pdf).layer(picture.page - 1)
             return complete(layer, picture, ocr(), self.cancelled, on_progress).to_bytes()
 
-        return PageText.from_bytes(self._cached(f"page {picture.digest}", read))
+        try:
+            return PageText.from_bytes(self._cached(f"page {picture.digest}", read))
+        except BeholderError:
+            raise
+        except Exception as error:  # whatever one picture does to the OCR, a run over its folder goes on
+            _log.error("Reading print failed", exc_info=error)
+            raise InputError(f"The print on {picture.name} could not be read ({type(error).__name__}).") from error
 
     def layer(self, picture: Picture) -> PageText:
         """A PDF page's own text with no OCR of its figures, which is quick."""
@@ -142,7 +150,4 @@ def _text_layer(pdf: object) -> PdfText:
     from beholder_engine.text.pdf import PdfText
 
     assert isinstance(pdf, Pdf)
-    with _registry_lock:
-        if pdf not in _text_layers:
-            _text_layers[pdf] = PdfText(pdf)
-        return _text_layers[pdf]
+    return PdfText(pdf)

@@ -2,7 +2,6 @@ import codecs
 import string
 from dataclasses import replace
 
-import pypdfium2 as pdfium
 import pytest
 
 from beholder_engine.errors import InputError
@@ -173,12 +172,15 @@ def test_garbage_is_told_from_text(text, garbage):
     assert is_garbage(text) == garbage
 
 
-def test_a_document_is_parsed_once_for_all_its_pages(monkeypatch):
-    text, _ = opened(*(show(30, 250, f"Page {number}") for number in range(30)))
-    monkeypatch.setattr(pdfium, "PdfDocument", lambda data: pytest.fail("opened again"))
-    with text:
-        assert [text.skim(index).text for index in range(30)] == [f"Page {number}" for number in range(30)]
-        with pytest.raises(InputError, match="no page 31"):
-            text.layer(30)
-    with pytest.raises(ValueError, match="closed"):
-        text.skim(0)
+def mark(pdf):
+    """In the decoder's process: whether this very object has been seen before."""
+    return vars(pdf).setdefault("seen", [False, True]).pop(0)
+
+
+def test_a_document_is_parsed_once_for_all_its_pages():
+    text, picture = opened(*(show(30, 250, f"Page {number}") for number in range(30)))
+    assert not picture.pdf.call(mark)
+    assert [text.skim(index).text for index in range(30)] == [f"Page {number}" for number in range(30)]
+    assert picture.pdf.call(mark)
+    with pytest.raises(InputError, match="no page 31"):
+        text.layer(30)

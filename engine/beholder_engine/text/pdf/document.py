@@ -2,10 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from typing import Self
 
 from beholder_engine.media.items import Box
-from beholder_engine.media.pdf import Pdf
+from beholder_engine.media.pdf import OpenPdf, Pdf
 from beholder_engine.media.pdf_content import read_content
 from beholder_engine.media.pdf_words import tidy
 from beholder_engine.text.layout import arrange
@@ -35,31 +34,33 @@ class Layer:
 
 
 class PdfText:
-    """Keeps a document open and reads its pages' text, rendering nothing. Pages count from 0. Threads may share it."""
+    """Reads a document's text layers, rendering nothing. Pages count from 0. Threads may share it.
+
+    The laying out happens in the decoder's process too, since a page can hold any number of words.
+    """
 
     def __init__(self, pdf: Pdf) -> None:
-        self._pdf = pdf.keep_open()
+        self._pdf = pdf
         self.pages = pdf.pages
 
     def skim(self, index: int) -> Skim:
-        content = read_content(self._pdf, index, with_words=False)
-        verdict, _ = judge(content)
-        if RIGHT_TO_LEFT.search(content.text):  # such words are often drawn in the order they are seen
-            return Skim(self.layer(index).page.text, verdict)
-        text = BROKEN.sub("", tidy(_HYPHENATION.sub("", content.text)))
-        return Skim(text.replace("\r\n", "\n").strip(), verdict)
+        return self._pdf.call(_skim, index)
 
     def layer(self, index: int) -> Layer:
-        content = read_content(self._pdf, index, with_words=True)
-        verdict, uncovered = judge(content)
-        page = arrange(PageText(content.size, build_lines(content.words, content.size), source="pdf"))
-        return Layer(page, verdict, uncovered)
+        return self._pdf.call(_layer, index)
 
-    def close(self) -> None:
-        self._pdf.close()
 
-    def __enter__(self) -> Self:
-        return self
+def _skim(pdf: OpenPdf, index: int) -> Skim:
+    content = read_content(pdf, index, with_words=False)
+    verdict, _ = judge(content)
+    if RIGHT_TO_LEFT.search(content.text):  # such words are often drawn in the order they are seen
+        return Skim(_layer(pdf, index).page.text, verdict)
+    text = BROKEN.sub("", tidy(_HYPHENATION.sub("", content.text)))
+    return Skim(text.replace("\r\n", "\n").strip(), verdict)
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+
+def _layer(pdf: OpenPdf, index: int) -> Layer:
+    content = read_content(pdf, index, with_words=True)
+    verdict, uncovered = judge(content)
+    page = arrange(PageText(content.size, build_lines(content.words, content.size), source="pdf"))
+    return Layer(page, verdict, uncovered)

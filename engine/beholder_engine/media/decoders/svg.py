@@ -7,19 +7,18 @@ import resvg_py
 from PIL import Image
 
 from beholder_engine.errors import InputError
-from beholder_engine.media.items import Picture
-from beholder_engine.media.raster import picture_from_image
+from beholder_engine.media.colour import to_srgb
+from beholder_engine.media.decoders.decoder import Decoder
 
 _LONG_EDGE = 2048
 _NAMESPACE = "http://www.w3.org/2000/svg"
 
 
-class Svg:
-    """A `MediaFile` of one page, which resvg draws."""
-
-    pages = 1
+class Svg(Decoder):
+    """One page, which resvg draws."""
 
     def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data, name)
         try:
             self._root = ElementTree.fromstring(data.lstrip())
         except (ElementTree.ParseError, ValueError, LookupError) as error:
@@ -33,10 +32,10 @@ class Svg:
                 if key.endswith("href") and not value.strip().startswith(links):
                     del element.attrib[key]
 
-    def page(self, index: int, name: str) -> Picture:
-        text = ElementTree.tostring(self._root, encoding="unicode")
+    def page(self, index: int, min_edge: int | None) -> Image.Image:
         try:
+            text = ElementTree.tostring(self._root, encoding="unicode")
             drawn = resvg_py.svg_to_bytes(text, width=_LONG_EDGE, height=_LONG_EDGE, dpi=96)
-        except ValueError as error:
-            raise InputError(f"{name} is not an SVG drawing that can be shown ({error}).") from error
-        return picture_from_image(Image.open(io.BytesIO(drawn)), name)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.name} is not an SVG drawing that can be shown ({error}).") from error
+        return to_srgb(Image.open(io.BytesIO(drawn)))
