@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 _EXPORTS = {
-    "errors": ("BeholderError", "Cancelled", "InputError", "ModelError"),
+    "errors": ("BeholderError", "Cancelled", "DamagedModel", "InputError", "ModelError"),
     "files": ("read_record", "write_atomically", "write_record"),
     "folders": ("cache_folder", "data_folder"),
     "media.detail": ("DETAILS", "Detail"),

@@ -3,6 +3,7 @@
 from beholder_engine.embedding.embedder import Embedder as Embedder
 from beholder_engine.errors import BeholderError as BeholderError
 from beholder_engine.errors import Cancelled as Cancelled
+from beholder_engine.errors import DamagedModel as DamagedModel
 from beholder_engine.errors import InputError as InputError
 from beholder_engine.errors import ModelError as ModelError
 from beholder_engine.files import read_record as read_record

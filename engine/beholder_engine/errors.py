@@ -13,6 +13,10 @@ class ModelError(BeholderError):
     """A model could not be downloaded, built or loaded."""
 
 
+class DamagedModel(ModelError):
+    """A model's downloaded files have changed. Installing it again mends it."""
+
+
 class Cancelled(BeholderError):
     """The caller asked for the work to stop."""
 

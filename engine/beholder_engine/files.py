@@ -5,6 +5,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +31,9 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_record(path: Path, version: int, record: dict[str, Any]) -> None:
-    """Write a JSON object with its format version."""
+    """Write a JSON object with its format version. One of a newer version is left as it is, and refused."""
+    with suppress(ValueError, RecursionError, TypeError, KeyError, FileNotFoundError, NotADirectoryError):
+        _refuse_newer(path, json.loads(_once_free(path.read_bytes))["format"], version)
     write_atomically(path, json.dumps({"format": version, **record}, indent=2).encode())
 
 
@@ -40,13 +43,17 @@ def read_record(path: Path, version: int) -> dict[str, Any] | None:
         record = json.loads(_once_free(lambda: path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise BeholderError(f"{path} is damaged ({error}). Mend or remove it.") from error
     if not isinstance(record, dict) or not isinstance(found := record.pop("format", None), int):
         raise BeholderError(f"{path} is damaged: it has no format number. Mend or remove it.")
-    if found > version:
-        raise BeholderError(f"{path} was written by a newer Beholder. Update to open it.")
+    _refuse_newer(path, found, version)
     return record
+
+
+def _refuse_newer(path: Path, found: int, version: int) -> None:
+    if found > version:
+        raise BeholderError(f"{path} was written by a newer Beholder. Update to use it.")
 
 
 def _once_free(use: Callable[[], T]) -> T:

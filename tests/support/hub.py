@@ -15,6 +15,7 @@ class FakeHub:
         self.stall_once_at = None  # the offset in the weights at which the server goes quiet
         self.stalled, self.release = threading.Event(), threading.Event()
         self.ignore_range = self.corrupt = self.gated = False
+        self.good_token = None  # opens a gated model; any other is refused
         self.downloads = []  # (file name, offset asked for)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
@@ -38,6 +39,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server.hub
         api, repository, name = re.match(r"(/api/models)?/([^/]+/[^/?]+)(?:/resolve/\w+/(.+))?", self.path).groups()
+        is_signed_in = self.headers.get("Authorization") == f"Bearer {hub.good_token}"
+        if "Authorization" in self.headers and not is_signed_in:
+            return self._reply(401, b"", {"X-Error-Message": "Invalid credentials in Authorization header"})
         if repository not in hub.repositories:
             return self._reply(404, b"", {"X-Error-Code": "RepoNotFound"})
         folder = hub.repositories[repository]
@@ -45,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
             files = [{"rfilename": path.name} for path in folder.iterdir()]
             info = {"id": repository, "sha": REVISION, "siblings": files, "cardData": {"license": "mit"}}
             return self._reply(200, json.dumps(info).encode(), {})
-        if hub.gated:
+        if hub.gated and not is_signed_in:
             return self._reply(401, b"", {"X-Error-Code": "GatedRepo"})
         body, weights = (folder / name).read_bytes(), name.endswith(".safetensors")
         digest = hashlib.sha256(body) if weights else hashlib.sha1(b"blob %d\0" % len(body) + body)

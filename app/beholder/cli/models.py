@@ -46,10 +46,10 @@ def list_models(as_json: bool) -> None:
 @shared.backend_option
 @click.argument("name", metavar="ID")
 def install(backend: str | None, name: str) -> None:
-    """Install a model by catalogue id, Hugging Face name or folder."""
+    """Install a model by catalogue id, Hugging Face name or folder. One that is installed is verified, and mended."""
     settings = load_settings()
     library = settings.library()
-    info = shared.install_with_progress(library, library.find(name), settings.load_options(backend))
+    info = shared.install_with_progress(library, library.find(name), settings.load_options(backend), verify=True)
     click.echo(f"{info.name} is installed.")
 
 

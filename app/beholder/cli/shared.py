@@ -120,7 +120,9 @@ def ready_model(name: str | None, backend: str | None, *, needs_sight: bool) -> 
     return model
 
 
-def install_with_progress(library: Library, info: ModelInfo, options: LoadOptions) -> ModelInfo:
+def install_with_progress(
+    library: Library, info: ModelInfo, options: LoadOptions, *, verify: bool = False
+) -> ModelInfo:
     shown: tuple[str, int] | None = None
 
     def show(progress: InstallProgress) -> None:
@@ -136,7 +138,7 @@ def install_with_progress(library: Library, info: ModelInfo, options: LoadOption
     if not info.installed:
         click.echo(f"Installing {info.name} (licence: {info.licence}).", err=True)
     try:
-        installed = library.install(info.id, options, progress=show)
+        installed = library.install(info.id, options, progress=show, verify=verify)
     finally:
         if shown and sys.stderr.isatty():
             click.echo(err=True)

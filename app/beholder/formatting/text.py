@@ -23,7 +23,7 @@ def readable_time(seconds: float) -> str:
 
 def describe_install(progress: InstallProgress) -> str:
     if progress.stage == "checking":
-        return "Checking its answers…"
+        return "Checking the model…"
     if progress.stage == "building":
         return f"Tuning for this computer, {progress.done}%"
     text = f"{readable_size(progress.done)} of {readable_size(progress.total)}"

@@ -126,6 +126,8 @@ class DiskCache:
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # if it exists, closing it would drop the locks of this process's connections
+            self._path.touch(0o600, exist_ok=False)
         db = sqlite3.connect(self._path, timeout=2)
         try:
             # A power cut may damage the file. Checksums catch that, so nothing waits for the disk.

@@ -13,6 +13,7 @@ from beholder_engine.generation.session import Session
 from beholder_engine.media.detail import Detail
 from beholder_engine.media.document import Document
 from beholder_engine.media.items import Picture
+from beholder_engine.prompt.limits import check_request
 from beholder_engine.types.events import Event, Progress, TokenScore
 from beholder_engine.types.messages import Message
 from beholder_engine.types.options import Options
@@ -54,6 +55,7 @@ class Context:
         cancel: threading.Event | None = None,
     ) -> Iterator[Event]:
         """Answer the last message. A refusal is raised here; the work happens as the result is iterated."""
+        check_request(messages, whole_documents=not options.read_text)
         interrupted = threading.Event()
         generation = Generation(self._session, options, _either(interrupted, cancel))
         messages = messages if options.read_text else [each.with_whole_documents() for each in messages]
@@ -77,6 +79,7 @@ class Context:
         cancel: threading.Event | None = None,
     ) -> Iterator[Progress]:
         """Prefill ahead of time all that comes before the last message's final text: the history, and its pictures."""
+        check_request(messages, whole_documents=not read_text)
         messages = messages if read_text else [each.with_whole_documents() for each in messages]
         self._session.fit([each.without_documents() for each in messages], detail, thinking=thinking)
         parts = messages[-1].parts
@@ -88,6 +91,7 @@ class Context:
 
     def load(self, messages: Sequence[Message], detail: Detail = "auto") -> None:
         """Set the prompt to just these messages, with no print added. Prefill is lazy."""
+        check_request(messages, whole_documents=True)
         prompt = self._session.prompt(self._session.fit([each.with_whole_documents() for each in messages], detail))
         self._interrupted.set()
         with self._lock:

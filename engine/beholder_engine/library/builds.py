@@ -21,7 +21,17 @@ from beholder_engine.nn.checkpoint import Checkpoint
 class Build:
     """One checkpoint's graphs for one backend and precision."""
 
-    def __init__(self, info: ModelInfo, *, source: Path, builds: Path, backend: Backend, precision: Precision) -> None:
+    def __init__(
+        self,
+        info: ModelInfo,
+        *,
+        source: Path,
+        builds: Path,
+        backend: Backend,
+        precision: Precision,
+        on_damage: Callable[[], None],
+    ) -> None:
+        self._on_damage = on_damage
         self.info = info
         self.source = source
         self.backend = backend
@@ -33,16 +43,21 @@ class Build:
     def unsupported_reason(self) -> str:
         return self.backend.unsupported_reason(describe(Checkpoint(self.source)))
 
+    def is_sound(self, *, thorough: bool = False) -> bool:
+        return is_intact(self.folder, thorough=thorough)
+
     def ensure(self, on_share: Callable[[float], None]) -> None:
-        """Build the graphs if they are not there. `on_share` hears how far that has got, and may raise to stop it."""
-        if self.folder.is_dir():
+        """Build the graphs if they are missing or damaged. `on_share` hears how far that is, and may raise to stop."""
+        if self.is_sound():
             return
         if reason := self.unsupported_reason():
             raise InputError(f"{BACKENDS[self.backend.name]} cannot run {self.info.name}: {reason}.")
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder.parent / "building.lock"):
-            if self.folder.is_dir():
+            if self.is_sound():
                 return
+            if self.folder.is_dir():
+                self._on_damage()
             for outdated in self.folder.parent.glob(f"{self._kind}-*"):
                 shutil.rmtree(outdated, ignore_errors=True)
             partial = self.folder.with_name(f"{self._kind}-part")

@@ -1,13 +1,13 @@
 """Downloads from Hugging Face. This is the engine's only use of the network."""
 
 import functools
-import hashlib
 import re
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import httpx2
 import huggingface_hub as hub
@@ -15,6 +15,7 @@ from huggingface_hub import errors as hub_errors
 from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status  # type: ignore[attr-defined]
 
 from beholder_engine.errors import InputError, ModelError
+from beholder_engine.library.manifest import matches
 from beholder_engine.library.polling import polled
 from beholder_engine.nn.weight_files import INDEX, weight_files
 
@@ -23,6 +24,9 @@ _CONFIG_FILES = re.compile(
     r"|special_tokens_map|chat_template|model\.safetensors\.index)\.json|chat_template\.jinja"
 )
 _ATTEMPTS = 4  # in a row that bring nothing new
+_WORTH_SIGNING_IN = (401, 403, 404, 429)  # gated, private, or too many requests from this address
+
+Token = Literal[False] | None  # as huggingface_hub has it: none, or the one that is saved
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class RemoteFile:
     url: str
     size: int
     checksum: str  # SHA-256 of a large file, Git's SHA-1 of a small one
+    token: Token = False
 
     @property
     def is_weights(self) -> bool:
@@ -64,13 +69,26 @@ class Hub:
         self._timeout = timeout
 
     def listing(self, repository: str, revision: str | None) -> Listing:
+        """A saved token is sent only where it is needed. It may be another program's, and an expired one is refused."""
         with _explained(repository):
-            info = hub.HfApi(self._endpoint).model_info(repository, revision=revision, timeout=self._timeout)
-            revision = revision or info.sha or "main"
-            url_of = functools.partial(hub.hf_hub_url, repository, revision=revision, endpoint=self._endpoint)
-            names = [each.rfilename for each in info.siblings or []]
-            weights = weight_files(names, lambda: self._read(url_of(INDEX)))
-            files = [self._describe(name, url_of(name)) for name in (*filter(_CONFIG_FILES.fullmatch, names), *weights)]
+            try:
+                return self._listing(repository, revision, token=False)
+            except hub_errors.HfHubHTTPError as error:
+                if error.response.status_code not in _WORTH_SIGNING_IN or not hub.get_token():
+                    raise
+                try:
+                    return self._listing(repository, revision, token=None)
+                except hub_errors.HfHubHTTPError:
+                    raise error from None  # which says why a token is needed
+
+    def _listing(self, repository: str, revision: str | None, token: Token) -> Listing:
+        info = hub.HfApi(self._endpoint).model_info(repository, revision=revision, timeout=self._timeout, token=token)
+        revision = revision or info.sha or "main"
+        url_of = functools.partial(hub.hf_hub_url, repository, revision=revision, endpoint=self._endpoint)
+        names = [each.rfilename for each in info.siblings or []]
+        weights = weight_files(names, lambda: self._read(url_of(INDEX), token))
+        wanted = (*filter(_CONFIG_FILES.fullmatch, names), *weights)
+        files = [self._describe(name, url_of(name), token) for name in wanted]
         if not weights:
             raise InputError(f"{repository} has no model.safetensors. Beholder reads weights in that format only.")
         # A licence of the publisher's own is listed as "other", and named beside that.
@@ -81,7 +99,7 @@ class Hub:
         """The file gets its name only once it is whole and verified. `on_bytes` may raise to stop."""
         target = folder / file.name
         partial = folder / f"{file.name}.part"
-        if target.is_file() and _matches(file, target, lambda: on_bytes(file.size)):
+        if target.is_file() and matches(target, file.checksum, lambda: on_bytes(file.size)):
             return
         folder.mkdir(parents=True, exist_ok=True)
         partial.touch()
@@ -97,19 +115,20 @@ class Hub:
                         raise
                     on_bytes(partial.stat().st_size)
                     time.sleep(min(self._timeout, 0.5) * failures)
-        if not _matches(file, partial, lambda: on_bytes(file.size)):
+        if not matches(partial, file.checksum, lambda: on_bytes(file.size)):
             partial.unlink()
             raise ModelError(f"{file.name} arrived damaged: its checksum is wrong. Try the download again.")
         partial.replace(target)
 
-    def _describe(self, name: str, url: str) -> RemoteFile:
-        found = hub.get_hf_file_metadata(url, timeout=self._timeout, endpoint=self._endpoint)
+    def _describe(self, name: str, url: str, token: Token) -> RemoteFile:
+        found = hub.get_hf_file_metadata(url, token=token, timeout=self._timeout, endpoint=self._endpoint)
         if found.size is None or found.etag is None:
             raise ModelError(f"Hugging Face gave no size or checksum for {name}.")
-        return RemoteFile(name, url, found.size, found.etag)
+        return RemoteFile(name, url, found.size, found.etag, token)
 
-    def _read(self, url: str) -> bytes:
-        reply = get_session().get(url, headers=build_hf_headers(), timeout=self._timeout, follow_redirects=True)
+    def _read(self, url: str, token: Token) -> bytes:
+        headers = build_hf_headers(token=token)
+        reply = get_session().get(url, headers=headers, timeout=self._timeout, follow_redirects=True)
         hf_raise_for_status(reply)
         return reply.content
 
@@ -125,7 +144,8 @@ class Hub:
                 raise httpx2.ReadError("The reply ended early.")
 
     def _chunks(self, file: RemoteFile, have: int) -> Generator[tuple[int, bytes], None, None]:
-        headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+        headers = build_hf_headers(token=file.token) | {"Accept-Encoding": "identity"}
+        headers |= {"Range": f"bytes={have}-"} if have else {}
         with get_session().stream(
             "GET", file.url, headers=headers, timeout=self._timeout, follow_redirects=True
         ) as reply:
@@ -136,23 +156,21 @@ class Hub:
                 offset += len(chunk)
 
 
-def _matches(file: RemoteFile, path: Path, keep_going: Callable[[], None]) -> bool:
-    is_git = len(file.checksum) == 2 * hashlib.sha1().digest_size
-    digest = hashlib.sha1(b"blob %d\0" % file.size) if is_git else hashlib.sha256()
-    with path.open("rb") as stored:
-        while chunk := stored.read(1 << 23):
-            digest.update(chunk)
-            keep_going()
-    return digest.hexdigest() == file.checksum
-
-
 @contextmanager
 def _explained(subject: str) -> Iterator[None]:
+    try:
+        get_session()
+    except (ValueError, httpx2.InvalidURL) as error:  # its text would show the proxy's password
+        raise ModelError(
+            "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY is not one that Beholder can use. "
+            "Its address must start with http://, https:// or socks5://."
+        ) from error
     try:
         yield
     except hub_errors.GatedRepoError as error:
         raise InputError(
-            f"{subject} is gated. Accept its terms on huggingface.co, then give Beholder your access token."
+            f"{subject} is gated. Accept its terms on huggingface.co, then give Beholder your access token, "
+            "or a new one if that has expired."
         ) from error
     except (hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError) as error:
         raise InputError(f"Hugging Face has no model called {subject}, or it is private.") from error

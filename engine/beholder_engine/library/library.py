@@ -6,14 +6,15 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from beholder_engine.backends.choice import available_backends, backend_named, choose_backend, this_system
 from beholder_engine.cache.disk import DEFAULT_BYTES, CacheInfo, DiskCache
-from beholder_engine.errors import InputError, ModelError
+from beholder_engine.errors import DamagedModel, InputError, ModelError
 from beholder_engine.folders import cache_folder, data_folder
 from beholder_engine.library.catalogue import ModelInfo, catalogue, default_id, embedder_id
 from beholder_engine.library.load_options import LoadOptions
@@ -97,23 +98,26 @@ class Library:
         *,
         progress: OnProgress | None = None,
         cancel: threading.Event | None = None,
+        verify: bool = False,
     ) -> ModelInfo:
-        """Download what is missing, build it and check it. Stopped at any point, it goes on from there."""
+        """Download what is missing or damaged, build it and check it. Stopped at any point, it goes on from there.
+
+        With `verify`, every file is read against its checksum, and not only those that seem to have changed.
+        """
         backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
         info = self.find(name)
         report = Reporter(progress, cancel)
-        try:
+        with self._explained(info):
             if not info.installed:
                 info = self._first_install(info, options, report)
+            elif self._damaged_files(info, options, report, thorough=verify):
+                info = self._repair(info, report)
             # ONNX Runtime is what every other backend is checked against and falls back on.
             self._build(info, "onnx", options).ensure(report.building)
             # With "auto", the first load builds it, and falls back if that fails.
             if options.backend != "auto" and not info.capabilities.embeddings:
                 self._build(info, backend, options).ensure(report.building)
-            return info
-        except OSError as error:
-            folder = self._store(info).folder
-            raise ModelError(f"{info.name} could not be written to {folder}: {error.strerror}.") from error
+        return info
 
     def load(
         self,
@@ -123,7 +127,7 @@ class Library:
         progress: OnProgress | None = None,
         cancel: threading.Event | None = None,
     ) -> Model:
-        """Load an installed model, by default the active one. Missing graphs are built; the network is never used."""
+        """Load an installed model, by default the active one. Bad graphs are built again, with no network."""
         from beholder_engine.library.accelerator import load_accelerated
         from beholder_engine.library.loader import load_model
 
@@ -131,13 +135,12 @@ class Library:
         info = self._active_or_refuse() if name is None else self._installed(name)
         if info.capabilities.embeddings:
             raise InputError(f"{info.name} makes embeddings and cannot chat. Choose another model.")
-        self.install(info.id, replace(options, backend="onnx"), progress=progress, cancel=cancel)
-        plain = self._build(info, "onnx", options)
+        report = Reporter(progress, cancel)
+        plain = self._sound_build(info, options, report)
         disk = DiskCache(self._cache, options.cache_bytes)
         if backend == "onnx" or info.helper or (backend == "gpu" and not info.capabilities.pictures):
             return load_model(plain, plain.runtime(options.threads), options, disk)
         fast = self._build(info, backend, options)
-        report = Reporter(progress, cancel)
         return load_accelerated(fast, plain, system=this_system(), options=options, disk=disk, report=report)
 
     def load_embedder(self, name: Name | None = None, options: LoadOptions = _DEFAULTS) -> Embedder:
@@ -147,7 +150,7 @@ class Library:
         info = self._installed(self.embedder_id if name is None else name)
         if not isinstance(build := self._build(info, "onnx", options), EmbedderBuild):
             raise InputError(f"{info.name} does not make embeddings. {self.embedder_id} does.")
-        self.install(info.id, replace(options, backend="onnx"))
+        self._sound_build(info, options, Reporter(None, None))
         return build.embedder(options.threads)
 
     def use(self, name: Name) -> None:
@@ -243,6 +246,7 @@ class Library:
             store.write(replace(info, status="unfinished"))
             if listing:
                 info = download(self._hub(), listing, info, store.checkpoint(info), report)
+                store.manifest(info).vouch()
             build = self._build(info, "onnx", options)
             build.ensure(report.building)
             if not info.helper:
@@ -251,6 +255,44 @@ class Library:
                     info = replace(info, capabilities=model.capabilities, flaw=smoke_test(model))
             store.write(info := replace(info, status="installed"))
         return info
+
+    def _damaged_files(self, info: ModelInfo, options: LoadOptions, report: Reporter, *, thorough: bool) -> list[str]:
+        """Of the download. All of it is read before graphs are built, or they would keep its damage for good."""
+        thorough = not self._build(info, "onnx", options).is_sound(thorough=thorough) or thorough
+        manifest = self._store(info).manifest(info)
+        return manifest.damaged(thorough=thorough, on_read=lambda: report("checking", 0, 100))
+
+    def _repair(self, info: ModelInfo, report: Reporter) -> ModelInfo:
+        """It stays installed meanwhile, so that no other model becomes the active one."""
+        from beholder_engine.library.sources import download
+
+        store = self._store(info)
+        with store.lock(info):
+            listing = self._hub().listing(str(info.repository), info.revision)
+            self.clear_cache()  # it may hold what the damaged model computed
+            info = download(self._hub(), listing, info, store.checkpoint(info), report)
+            store.manifest(info).vouch()
+        return info
+
+    def _sound_build(self, info: ModelInfo, options: LoadOptions, report: Reporter) -> Build:
+        """For ONNX Runtime, with no use of the network."""
+        with self._explained(info):
+            if names := self._damaged_files(info, options, report, thorough=False):
+                raise DamagedModel(
+                    f"{info.name} is damaged: {', '.join(names)} changed after the download. "
+                    "Install it again, which fetches only that."
+                )
+            build = self._build(info, "onnx", options)
+            build.ensure(report.building)
+        return build
+
+    @contextmanager
+    def _explained(self, info: ModelInfo) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            folder = self._store(info).folder
+            raise ModelError(f"{info.name} could not be written to {folder}: {error.strerror}.") from error
 
     def _known(self, name: Name) -> ModelInfo | None:
         """A helper is known by its id alone: its repository may be installed as a chat model too."""
@@ -295,6 +337,7 @@ class Library:
             builds=store.model_dir(info.id) / "builds",
             backend=backend_named(backend),
             precision=options.precision,
+            on_damage=self.clear_cache,  # it may hold what the damaged graphs computed
         )
 
     def _hub(self) -> Hub:

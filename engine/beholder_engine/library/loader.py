@@ -56,10 +56,12 @@ def load_model(
     features = (
         VisionFeatureCache(processor, runtime.encoder, disk, namespace) if processor and runtime.encoder else None
     )
+    max_context_length = min(filter(None, (capabilities.context_length, runtime.max_context)))
     prompt_builder = PromptBuilder(
         model_name=build.info.name,
         capabilities=capabilities,
-        context_length=min(filter(None, (options.context_length, capabilities.context_length, runtime.max_context))),
+        context_length=min(options.context_length, max_context_length),
+        max_context_length=max_context_length,
         template=template,
         processor=processor,
         features=features,

@@ -12,6 +12,7 @@ from pathlib import Path
 from beholder_engine.errors import BeholderError, ModelError
 from beholder_engine.files import read_record, write_record
 from beholder_engine.library.catalogue import ModelInfo, info_from
+from beholder_engine.library.manifest import Manifest
 from beholder_engine.types.capabilities import Capabilities
 
 _log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ class ModelStore:
                 if record := read_record(path, _FORMAT):
                     info = info_from(record, helper=self._helpers)
                     found[info.id] = self._with_current_capabilities(info)
-            except (BeholderError, KeyError, TypeError) as error:
+            except (BeholderError, OSError, KeyError, TypeError) as error:
                 _log.warning("Passing over the model in %s: %s", path.parent, error)
         return found
 
@@ -50,6 +51,10 @@ class ModelStore:
 
     def checkpoint(self, info: ModelInfo) -> Path:
         return Path(info.folder) if info.folder else self.model_dir(info.id) / "checkpoint"
+
+    def manifest(self, info: ModelInfo) -> Manifest:
+        """Of what was downloaded. A folder of the user's has no checksums."""
+        return Manifest(self.checkpoint(info), info.checksums, self.model_dir(info.id))
 
     def size(self, model_id: str) -> int:
         return sum(path.stat().st_size for path in self.model_dir(model_id).rglob("*") if path.is_file())
@@ -69,8 +74,9 @@ class ModelStore:
     @property
     def active_id(self) -> str | None:
         try:
-            return (read_record(self.folder / "active.json", _FORMAT) or {}).get("id")
-        except BeholderError as error:
+            chosen = (read_record(self.folder / "active.json", _FORMAT) or {}).get("id")
+            return chosen if isinstance(chosen, str) else None
+        except (BeholderError, OSError) as error:
             _log.warning("Passing over the choice of model: %s", error)
             return None
 
@@ -86,7 +92,7 @@ class ModelStore:
         try:
             folder = self.checkpoint(info)
             return dataclasses.replace(info, capabilities=_capabilities(folder, Checkpoint(folder).fingerprint))
-        except (BeholderError, OSError):
+        except Exception:  # whatever damaged files raise; loading the model says what is wrong
             return info
 
 

@@ -150,7 +150,7 @@ class Checkpoint:
                 with safe_open(path, "np") as file:
                     found = {key: (path, tuple(file.get_slice(key).get_shape())) for key in file.offset_keys()}
             except SafetensorError as error:
-                raise ModelError(f"{path} is damaged ({error}). Install the model again.") from error
+                raise ModelError(f"{path} is damaged ({error}). Replace it, or install the model again.") from error
             if twice := sorted(found.keys() & index.keys()):
                 raise ModelError(f"The tensor {twice[0]} is in both {index[twice[0]][0].name} and {name}. Keep one.")
             index |= found

@@ -17,6 +17,8 @@ from beholder_engine.types.protocols import ImageProcessor
 
 _MIN_ANSWER_TOKENS = 16
 _USUAL_ANSWER_TOKENS = 512
+_PIECE_CHARACTERS = 50_000
+_SLACK_TOKENS = 512  # for the template's own, and for what a cut between two pieces may add
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class PromptBuilder:
     model_name: str
     capabilities: Capabilities
     context_length: int
+    max_context_length: int  # that the model and its backend allow
     template: ChatTemplate
     processor: ImageProcessor | None
     features: VisionFeatureCache | None
@@ -73,18 +76,14 @@ class PromptBuilder:
         def size(some: Sequence[Message]) -> int:
             return self.count_tokens(some, options)
 
+        self._refuse_far_too_long(messages[-1], options)
         room = self.context_length - max(_MIN_ANSWER_TOKENS, min(_USUAL_ANSWER_TOKENS, self.context_length // 8))
         if size(messages) <= room:
             return FittedConversation(list(messages), options, 0)
         starts = [index for index, message in enumerate(messages) if message.role == "user"]
         system = list(messages[: starts[0]])
         if (needed := size([*system, *messages[starts[-1] :]])) + _MIN_ANSWER_TOKENS > self.context_length:
-            fewer = "Lower the detail, send fewer pictures, shorten the text" if messages[-1].media else "Shorten it"
-            raise InputError(
-                f"This message takes {needed:,} tokens, and the context holds {self.context_length:,} including the "
-                f"answer. {fewer}, or use a longer context "
-                f"({self.model_name} allows {self.capabilities.context_length:,})."
-            )
+            raise self._too_long(f"{needed:,}", needed + _MIN_ANSWER_TOKENS, messages[-1], options)
         # Sizes are taken beside an empty question, so that the template's own opening counts once.
         blank = Message("user", "")
         opening = size([*system, blank])
@@ -133,6 +132,33 @@ class PromptBuilder:
                     snapshot_positions.add(len(keys))
                 keys.append(token)
         return Prompt(keys, tiles, fitted.dropped_turns, frozenset(snapshot_positions))
+
+    def _refuse_far_too_long(self, message: Message, options: PromptOptions) -> None:
+        """Counts a long text a piece at a time, and stops as soon as no context could hold it."""
+        text = message.text
+        count = 0
+        for start in range(0, len(text) - _PIECE_CHARACTERS, _PIECE_CHARACTERS):
+            piece = Message("user", text[start : start + _PIECE_CHARACTERS])
+            count += len(self.template.tokens([piece], options)) - _SLACK_TOKENS
+            if count > self.max_context_length:
+                raise self._too_long(f"over {self.max_context_length:,}", count, message, options)
+
+    def _too_long(self, takes: str, needed: int, message: Message, options: PromptOptions) -> InputError:
+        """It advises only what can help."""
+        advice = ["shorten the text"]
+        if len(message.media) > 1:
+            advice.insert(0, "send fewer pictures")
+        if any((each.detail or options.detail) != "low" for each in message.media):
+            advice.insert(0, "lower the detail")
+        if needed <= self.max_context_length:
+            advice.append(f"use a longer context ({self.model_name} allows {self.max_context_length:,})")
+        elif not message.media:
+            advice.append("attach it as a .txt file, to be searched")
+        said = f"{', '.join(advice[:-1])}, or {advice[-1]}" if len(advice) > 1 else advice[0]
+        return InputError(
+            f"This message takes {takes} tokens, and the context holds {self.context_length:,} including the "
+            f"answer. {said[0].upper()}{said[1:]}."
+        )
 
     def _prefix(self, messages: Sequence[Message], options: PromptOptions) -> list[int]:
         """The tokens that are the same whatever the last message goes on to say."""

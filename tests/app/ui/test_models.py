@@ -88,11 +88,15 @@ def test_failed_install_or_load_leaves_the_active_model(person, hub, home):
     hub.corrupt = False
     card.action.click()
     person.settle()
-    next(home.glob("models/maker*/builds/*/decoder.onnx")).write_text("damaged")
+    next(home.glob("models/maker*/checkpoint/tokenizer.json")).write_text("damaged")
     card.action.click()
     person.settle()
-    assert "cannot be loaded" in person.models.problems[NAME]
+    assert "is damaged: tokenizer.json" in person.models.problems[NAME]
     assert person.ask("Hi").entry.facts["model"] == "Tiny Vision"
+    assert card.action.text() == "Install Again"
+    card.action.click()
+    person.settle()
+    assert card.action.text() == "Use" and NAME not in person.models.problems
     assert (
         card_for(person, "maker/nothing") is None
         and "no model called" in person.window.settings.models.notice.message.text()

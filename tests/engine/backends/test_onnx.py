@@ -11,6 +11,7 @@ from beholder_engine.backends.onnx import matmul
 from beholder_engine.backends.onnx.graph import GraphWriter
 from beholder_engine.backends.onnx.lowering import Lowering
 from beholder_engine.backends.recipes import FP32, recipe_for
+from beholder_engine.library.manifest import write_manifest
 from beholder_engine.nn.builder import Linear
 from tests.support.talk import ask, picture, user
 
@@ -70,8 +71,13 @@ def test_wrong_graph_fails_at_load_and_is_then_rebuilt(load, home, change, messa
     model = ir.load(path)
     change(model.graph)
     ir.save(model, path)
+    checksums = (path.parent / "manifest.json").read_bytes()
+    for record in path.parent.glob("*.json"):
+        record.unlink()
+    write_manifest(path.parent)  # as if it had been built so
     with pytest.raises(ModelError, match=message):
         load()
+    (path.parent / "manifest.json").write_bytes(checksums)
     assert ask(load().context(), [user("Hello")]).completion_tokens == 8
 
 

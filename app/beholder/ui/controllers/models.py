@@ -14,7 +14,7 @@ from beholder.formatting.text import describe_flaw, readable_size
 from beholder.ui.controllers.installs import InstallController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
-from beholder_engine import InputError, InstallProgress, ModelInfo
+from beholder_engine import DamagedModel, InputError, InstallProgress, ModelInfo
 
 if TYPE_CHECKING:
     from beholder_engine import Embedder, Model
@@ -49,6 +49,7 @@ class ModelController(QObject):
         self.loading: str | None = None
         self.installs = InstallController(tasks)
         self.problems: dict[str, str] = {}
+        self.damaged: set[str] = set()
         self.sizes: dict[str, int] = {}
         self.running_on = ""  # the loaded model's backend, and why
         self.fell_back = False
@@ -59,6 +60,7 @@ class ModelController(QObject):
         self.idle_timer.timeout.connect(self._unload_if_idle)
         self.installs.progressed.connect(self.progressed)
         self.installs.succeeded.connect(lambda info: self.message.emit(describe_flaw(info)) if info.flaw else None)
+        self.installs.succeeded.connect(lambda info: self.damaged.discard(info.id))
         self.installs.failed.connect(self._fail)
         self.installs.ended.connect(self.refresh)
         self._used.connect(self._on_use, Qt.ConnectionType.QueuedConnection)
@@ -197,6 +199,8 @@ class ModelController(QObject):
         self.changed.emit()
 
     def _fail(self, info: ModelInfo, error: Exception) -> None:
+        if isinstance(error, DamagedModel):
+            self.damaged.add(info.id)
         self.problems[info.id] = describe_error(error)
         self.message.emit(self.problems[info.id])
         self.changed.emit()

@@ -72,6 +72,8 @@ class ModelCard(QFrame):
         info = self._info
         if info.id in models.installs.running or (models.loading == info.id and models.load_progress):
             return "Cancel"
+        if info.installed and info.id in models.damaged:
+            return "Install Again"
         if info == models.active and models.fell_back and not models.loading:
             return "Retry"
         return {"available": "Install", "unfinished": "Resume", "installed": "Use"}[info.status]
