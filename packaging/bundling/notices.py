@@ -33,6 +33,9 @@ _WARNINGS = {
     r"PP-OCR": "The PP-OCR models, which read print, are Baidu's and the PaddleOCR authors', under the Apache License, "
     "version 2.0. They are included as RapidOCR converted them; its section has their notice.",
     r"libheif": "libheif and libde265, which read HEIC, are shared libraries under the LGPL, version 3.",
+    r"raw_r": "LibRaw, which reads camera RAW files, is a shared library under the LGPL, version 2.1.",
+    r"pylibjxl": "libjxl, which reads JPEG XL, is the JPEG XL Project Authors', under the BSD 3-Clause License. It is "
+    "built into pylibjxl with Highway, Brotli and libjpeg-turbo.\nIts source: https://github.com/libjxl/libjxl",
 }
 
 

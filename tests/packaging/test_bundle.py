@@ -14,8 +14,11 @@ from PIL import Image
 from beholder.core.settings import Settings, save_settings
 from beholder_engine import ModelError
 from beholder_engine.backends.coreml.client import CoreMLClient
+from beholder_engine.media.isolation import isolated
 from bundling.project import DIST, ROOT, VERSION
 from tests.support.drawings import disc, document, encoded, video
+from tests.support.formats import every_format
+from tests.support.mutations import outcome
 
 pytestmark = pytest.mark.bundle
 
@@ -129,3 +132,10 @@ def test_no_unused_part_of_qt_is_bundled():
     assert (
         {"Core", "Widgets"} <= names <= {"Core", "Gui", "Widgets", "Svg", "Network", "DBus", "XcbQpa", "WaylandClient"}
     )
+
+
+def test_every_format_is_decoded_in_a_child_that_is_the_program_itself(monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(PROGRAM))
+    pool = isolated._Pool()  # so that none of the interpreter's own is used again
+    monkeypatch.setattr(isolated, "_pool", lambda _: pool)
+    assert {name: said for name, data in every_format().items() if (said := outcome(name, data)) != "opened"} == {}

@@ -1,10 +1,15 @@
 """`beholder cache`"""
 
+from contextlib import suppress
+
 import click
 
+from beholder.cli.conversations import saved_history
+from beholder.core.database import StorageError
 from beholder.core.settings import load_settings
 from beholder.formatting.text import readable_size
-from beholder_engine import Library
+from beholder.history.attachments import Attachments
+from beholder_engine import Library, data_folder
 
 
 @click.group()
@@ -21,8 +26,12 @@ def info() -> None:
 
 @cache.command()
 def clear() -> None:
-    """Empty the cache of encoded pictures and of prompts already read. Saved conversations and models stay."""
+    """Empty the cache of pictures, print and prompts already read. Saved conversations and models stay."""
     library = Library()
     freed = library.cache_info().bytes
     library.clear_cache()
+    used = None
+    with suppress(StorageError), saved_history() as history:
+        used = history.files()
+    Attachments(data_folder() / "attachments").sweep(used)
     click.echo(f"Cleared the cache, which freed {readable_size(freed)}.")

@@ -11,6 +11,7 @@ import click
 from beholder.cli.ask import ask
 from beholder.cli.batch import batch
 from beholder.cli.cache import cache
+from beholder.cli.conversations import conversations
 from beholder.cli.decide import decide
 from beholder.cli.find import find
 from beholder.cli.models import models
@@ -50,13 +51,16 @@ def window(files: tuple[str, ...]) -> None:
     sys.exit(launch(files))
 
 
-for _command in (ask, text, decide, batch, find, serve, models, cache, self_test):
+for _command in (ask, text, decide, batch, find, serve, models, conversations, cache, self_test):
     beholder.add_command(_command)
 
 
 def main() -> None:
     for switch in ("HF_HUB_DISABLE_TELEMETRY", "ORT_DISABLE_TELEMETRY"):
         os.environ.setdefault(switch, "1")
+    for name in ("ALL_PROXY", "all_proxy"):  # as GNOME writes it, which the HTTP library would refuse
+        if os.environ.get(name, "").startswith("socks://"):
+            os.environ[name] = os.environ[name].replace("socks", "socks5", 1)
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's; our own refusal follows it
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

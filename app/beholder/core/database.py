@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from beholder_engine import BeholderError
@@ -22,7 +22,10 @@ class Database:
         with self._explained():
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileExistsError):
+                    path.touch(0o600, exist_ok=False)
             self._db = sqlite3.connect(path or ":memory:", check_same_thread=False)
+            self._db.text_factory = lambda text: text.decode(errors="replace")  # or one bad byte fails a whole query
             try:
                 self._prepare(migrations)
             except BaseException:
@@ -45,7 +48,18 @@ class Database:
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
         self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
         for number, script in enumerate(migrations[version:], version + 1):
-            self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+            self._migrate(number, script)
+
+    def _migrate(self, number: int, script: str) -> None:
+        """Another process may be opening the same file, so the version is read again once the file is locked."""
+        due = f"CREATE TEMP TABLE due (version CHECK (version < {number})); "
+        due += "INSERT INTO due SELECT * FROM pragma_user_version; DROP TABLE due"
+        try:
+            self._db.executescript(f"BEGIN IMMEDIATE; {due}; {script}; PRAGMA user_version = {number}; COMMIT;")
+        except sqlite3.IntegrityError:
+            self._db.rollback()
+            if self._db.execute("PRAGMA user_version").fetchone()[0] < number:
+                raise
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -10,6 +10,8 @@ from beholder_engine import Detail, InputError, Library, LoadOptions, Options, d
 
 _log = logging.getLogger(__name__)
 _FORMAT = 1
+_MAX_NUMBER = 1_000_000  # well within what Qt and the runtimes take
+_MAX_BY_NAME = {"api_port": 65535, "threads": 1024, "unload_minutes": 30_000}
 
 
 @dataclass(frozen=True)
@@ -63,17 +65,26 @@ def load_settings() -> Settings:
             kind = type(getattr(settings, name)) if name in kinds else ()
             if not isinstance(value, (int, float) if kind is float else kind):
                 raise InputError("it is unknown, or of the wrong type")
+            if not _is_in_range(name, value):
+                raise InputError("it is out of range")
             values: dict[str, Any] = dataclasses.asdict(settings) | {name: value}
             changed = Settings(**values)
             changed.options(), changed.load_options()
             settings = changed
         except InputError as error:
-            _log.warning("Passing over the setting %s: %s", name, error)
+            _log.warning(f"Passing over the setting {name if name in kinds else '…'}: %s", error)
     return settings
 
 
 def save_settings(settings: Settings) -> None:
     write_record(_path(), _FORMAT, dataclasses.asdict(settings))
+
+
+def _is_in_range(name: str, value: object) -> bool:
+    if isinstance(value, str):
+        is_text = value.encode(errors="replace").decode() == value or name in ("system_prompt", "models_folder")
+        return is_text and not (name == "models_folder" and "\0" in value)
+    return isinstance(value, int | float) and 0 <= value <= _MAX_BY_NAME.get(name, _MAX_NUMBER)  # NaN is neither
 
 
 def _path() -> Path:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import io
+import os
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 THUMBNAIL_EDGE = 560
+_UNCLAIMED = "unclaimed"  # holds the id of the process that made a copy, until a conversation is seen to use it
 
 
 class Attachments:
@@ -39,30 +43,42 @@ class Attachments:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._lock = threading.Lock()
         self._document = lru_cache(4)(self._read_document)
 
     def add(self, source: Path | bytes, name: str) -> Iterator[Attachment]:
         """The copy is what gets read, so a file that changes meanwhile cannot be mistaken for another."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._folder, prefix="incoming-") as scratch:
+        with tempfile.TemporaryDirectory(dir=self._folder, prefix=f"incoming-{os.getpid()}-") as scratch:
             copy = Path(scratch) / "original"
+            if isinstance(source, Path) and source.exists() and not source.is_file():  # it might never end
+                raise InputError(f"{name} is a device or a pipe, not a picture.")
             with (
                 source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as given,
                 copy.open("w+b") as out,
             ):
                 shutil.copyfileobj(given, out)
+                out.flush()
+                os.fsync(out.fileno())
                 out.seek(0)
                 file = hashlib.file_digest(out, "sha256").hexdigest()
             home = self._folder / file
-            is_new = not (home / "original").exists()
-            if is_new:
-                home.mkdir(exist_ok=True)
-                copy.replace(home / "original")
+            with self._lock:
+                is_new = not (home / "original").exists()
+                if is_new or (home / _UNCLAIMED).exists():
+                    home.mkdir(exist_ok=True)
+                    (home / _UNCLAIMED).write_text(str(os.getpid()))
+                if is_new:
+                    copy.replace(home / "original")
         try:
-            found = read_file(home / "original", name=name)
+            found = list(self._attachments_in(file, name))
         except InputError:
             self.remove([file] if is_new else [])
             raise
+        yield from found
+
+    def _attachments_in(self, file: str, name: str) -> Iterator[Attachment]:
+        found = read_file(self._folder / file / "original", name=name)
         for part in found:
             media = (part.picture and part.picture(1)) if isinstance(part, Document) else part
             attachment = Attachment(
@@ -114,7 +130,10 @@ class Attachments:
             return picture
 
         def image() -> Image:
-            return (original().crop(attachment.region) if attachment.region else original()).image()
+            pixels = (original().crop(attachment.region) if attachment.region else original()).image()
+            return (
+                pixels if pixels.size == size else pixels.resize(size)
+            )  # an earlier release took all pixels as square
 
         name = attachment.name
         size = attachment.size
@@ -134,6 +153,10 @@ class Attachments:
             page=attachment.page,
         )
 
+    def path(self, attachment: Attachment) -> Path:
+        """Of the copy, which is the file as it was attached."""
+        return self._folder / attachment.file / "original"
+
     def thumbnail(self, attachment: Attachment) -> bytes:
         if attachment.is_text:
             return b""
@@ -143,7 +166,27 @@ class Attachments:
     def remove(self, files: Iterable[str]) -> None:
         self._document.cache_clear()
         for file in files:
+            with suppress(OSError):  # first, so that it never outlasts the mark
+                (self._folder / file / "original").unlink()
             shutil.rmtree(self._folder / file, ignore_errors=True)
+
+    def sweep(self, used: set[str] | None, *, is_quitting: bool = False) -> None:
+        """Delete what a kill left behind: half-made copies and, if the files in use are known, copies never saved.
+
+        A copy without the mark stays, used or not: a database that was set aside may need it.
+        """
+        for scratch in self._folder.glob("incoming-*"):
+            if not _is_running(scratch.name.split("-")[1]):
+                shutil.rmtree(scratch, ignore_errors=True)
+        if used is None:
+            return
+        with self._lock:
+            for mark in list(self._folder.glob(f"*/{_UNCLAIMED}")):
+                with suppress(OSError):
+                    if mark.parent.name in used:
+                        mark.unlink()
+                    elif is_quitting or not _is_running(mark.read_text(errors="replace")):
+                        self.remove([mark.parent.name])
 
     def _thumbnail_path(self, attachment: Attachment) -> Path:
         return self._folder / attachment.file / f"{attachment.key[:16]}.jpg"
@@ -163,3 +206,9 @@ def region_of(attachment: Attachment, box: Box) -> Attachment:
 
 def _file_name(name: str) -> str:
     return re.sub(r"^Region of |, page \d+$", "", name)
+
+
+def _is_running(process_id: str) -> bool:
+    import psutil  # kept out of the launch
+
+    return bool(re.fullmatch("[0-9]{1,9}", process_id)) and psutil.pid_exists(int(process_id))

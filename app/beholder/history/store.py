@@ -1,15 +1,20 @@
 """Conversations in SQLite. One thread uses a store at a time."""
 
 import json
+import logging
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, TypeVar
 
 from beholder.core.database import Database
 from beholder.core.guides import GuideSpec
 from beholder.history.records import Attachment, Conversation, Draft, StoredMessage, Summary
+
+_log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _MIGRATIONS = [
     """
@@ -56,6 +61,7 @@ _MIGRATIONS = [
     END
     """,
 ]
+_TITLE_AND_DATE = "CAST(title AS TEXT), max(0.0, min(CAST(updated AS REAL), 3e10))"  # usable, whatever they hold
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u2e80-\u9fff]")  # the index cannot find words in these
 
 
@@ -66,7 +72,7 @@ class History:
         """With no path, nothing outlives the process."""
         self._database = Database(path, _MIGRATIONS)
         with self._database.transaction() as db:
-            db.create_function("folded", 1, str.casefold, deterministic=True)
+            db.create_function("folded", 1, lambda text: text.decode(errors="replace").casefold(), deterministic=True)
 
     def close(self) -> None:
         self._database.close()
@@ -75,7 +81,7 @@ class History:
         """Newest first. With a search, those whose title, message or attachment has every word."""
         words = _storable(search).replace("\0", " ").casefold().split()
         with self._database.transaction() as db:
-            rows = db.execute("SELECT id, title, updated FROM conversations WHERE NOT deleted ORDER BY updated DESC")
+            rows = db.execute(f"SELECT id, {_TITLE_AND_DATE} FROM conversations WHERE NOT deleted ORDER BY 3 DESC")
             found = _matching(db, words) if words else {}
             return [
                 Summary(key, title, updated, _excerpt(found.get(key, ""), words))
@@ -84,17 +90,26 @@ class History:
             ]
 
     def load(self, key: str) -> Conversation | None:
+        """A part that is damaged comes back empty, so that the rest can be read."""
         with self._database.transaction() as db:
-            query = "SELECT title, system_prompt, leaf, draft, updated FROM conversations WHERE id = ?"
+            query = (
+                f"SELECT {_TITLE_AND_DATE}, CAST(system_prompt AS TEXT), leaf, draft FROM conversations WHERE id = ?"
+            )
             if not (row := db.execute(query, (key,)).fetchone()):
                 return None
-            conversation = Conversation(key, row[0], row[1], row[2], Draft.from_json(json.loads(row[3])), row[4])
-            query = "SELECT id, role, parent, text, attachments, guide, facts FROM messages WHERE conversation = ?"
-            for entry, role, parent, text, attached, guide, facts in db.execute(f"{query} ORDER BY number", (key,)):
-                attachments = tuple(map(Attachment.from_json, json.loads(attached)))
-                spec = GuideSpec(**json.loads(guide))
+            title, updated, prompt, leaf, draft = row
+            conversation = Conversation(key, title, prompt, leaf, _parsed(draft, Draft.from_json, Draft()), updated)
+            query = "SELECT id, role, parent, CAST(text AS TEXT), attachments, guide, facts FROM messages"
+            for row in db.execute(f"{query} WHERE conversation = ? ORDER BY number", (key,)):
+                entry, role, parent, text, attached, guide, facts = row
                 conversation.entries[entry] = StoredMessage(
-                    role, parent, text, attachments, spec, json.loads(facts), entry
+                    role=role,
+                    parent=parent if parent in conversation.entries else None,  # an older one, so there is no circle
+                    text=text,
+                    attachments=_parsed(attached, lambda records: tuple(map(Attachment.from_json, records)), ()),
+                    guide=_parsed(guide, lambda record: GuideSpec(**record), GuideSpec()),
+                    facts=_parsed(facts, dict, {}),
+                    id=entry,
                 )
             return conversation
 
@@ -138,28 +153,44 @@ class History:
         with self._database.transaction() as db:
             db.execute("UPDATE conversations SET deleted = ? WHERE id = ?", (deleted, key))
 
-    def purge(self, key: str | None = None) -> tuple[list[str], list[str]]:
-        """Erase one hidden conversation, or all. Returns their ids, and the files that no other conversation uses."""
+    def purge(self, key: str | None, erase: Callable[[list[str], list[str]], object]) -> list[str]:
+        """Erase one hidden conversation, or all, and return their ids.
+
+        `erase` is given those ids and the files that no other conversation uses. The rows go only once it has
+        returned, so a purge that is cut short is done again.
+        """
         with self._database.transaction() as db:
             doomed = "SELECT id FROM conversations WHERE deleted AND (?1 IS NULL OR id = ?1)"
             query = f"SELECT file FROM uses GROUP BY file HAVING min(conversation IN ({doomed}))"
-            keys = [each for (each,) in db.execute(doomed, (key,))]
-            files = [file for (file,) in db.execute(query, (key,))] if keys else []
-            if keys:
+            if keys := [each for (each,) in db.execute(doomed, (key,))]:
+                erase(keys, [file for (file,) in db.execute(query, (key,))])
                 db.execute(f"DELETE FROM conversations WHERE id IN ({doomed})", (key,))
                 db.execute("INSERT INTO words (words) VALUES ('optimize')")  # or the index keeps the deleted words
                 _forget_printed(db)
-            return keys, files
+            return keys
 
-    def forget_unsent(self) -> list[str]:
-        """Let go of the files that were taken out of a draft. Returns those that nothing uses any more."""
+    def forget_unsent(self, erase: Callable[[list[str]], object]) -> None:
+        """Let go of the files that were taken out of a draft. `erase` is given those that nothing uses any more."""
         with self._database.transaction() as db:
             drafted = "SELECT 1 FROM conversations WHERE id = uses.conversation AND instr(draft, file)"
             sent = "SELECT 1 FROM messages WHERE conversation = uses.conversation AND instr(attachments, file)"
             query = f"DELETE FROM uses WHERE NOT EXISTS ({drafted}) AND NOT EXISTS ({sent}) RETURNING file"
             dropped = set(db.execute(query).fetchall())
             _forget_printed(db)
-            return [file for (file,) in dropped - set(db.execute("SELECT file FROM uses"))]
+            erase([file for (file,) in dropped - set(db.execute("SELECT file FROM uses"))])
+
+    def files(self) -> set[str]:
+        """Those that any conversation uses."""
+        with self._database.transaction() as db:
+            return {file for (file,) in db.execute("SELECT file FROM uses")}
+
+
+def _parsed(stored: str, make: Callable[[Any], T], empty: T) -> T:
+    try:
+        return make(json.loads(stored))
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        _log.warning("Passing over a damaged part of a conversation: %s", error)
+        return empty
 
 
 def _forget_printed(db: sqlite3.Connection) -> None:
@@ -172,12 +203,14 @@ def _matching(db: sqlite3.Connection, words: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for rows, index in (("printed JOIN uses USING (file)", "printed_words"), ("messages", "words")):
         if any(map(_UNSPACED_SCRIPT.search, words)):
-            where = " AND ".join(["instr(folded(text), ?)"] * len(words))
+            where = " AND ".join(["instr(folded(CAST(text AS BLOB)), ?)"] * len(words))
             values = words
         else:
             where = f"number IN (SELECT rowid FROM {index} WHERE {index} MATCH ?)"
             values = [" ".join('"' + word.replace('"', '""') + '"*' for word in words)]
-        found |= db.execute(f"SELECT conversation, text FROM {rows} WHERE {where} GROUP BY conversation", values)
+        found |= db.execute(
+            f"SELECT conversation, CAST(text AS TEXT) FROM {rows} WHERE {where} GROUP BY conversation", values
+        )
     return found
 
 

@@ -40,3 +40,13 @@ def test_migrations_run_in_order_from_the_version_found(tmp_path):
     Database(tmp_path / "db", steps[:1]).close()
     with Database(tmp_path / "db", steps).transaction() as db:
         assert db.execute("SELECT * FROM t").fetchall() == [(1, 2)]
+
+
+def test_a_migration_that_another_process_has_just_made_is_not_made_again(tmp_path):
+    class Overtaken(list):
+        def __getitem__(self, part):  # the version has been read by now
+            Database(tmp_path / "db", list(self)).close()
+            return super().__getitem__(part)
+
+    with Database(tmp_path / "db", Overtaken(["CREATE TABLE t (a); INSERT INTO t VALUES (1)"])).transaction() as db:
+        assert db.execute("SELECT * FROM t").fetchall() == [(1,)]

@@ -10,7 +10,10 @@ from beholder.ui.controllers.attachments import AttachmentImporter
 from beholder.ui.widgets.mime import as_png, picture_reader
 from beholder_engine import InputError
 
-PICKABLE = "jpg jpeg png webp heic heif avif gif tif tiff bmp svg pdf txt md csv mp4 mov m4v webm mkv avi"
+PICKABLE = (
+    "jpg jpeg png webp heic heif avif jxl gif tif tiff bmp exr hdr svg pdf txt md csv mp4 mov m4v webm mkv avi "
+    "dng cr2 cr3 nef arw raf orf rw2 pef"
+)
 _HIDING_MS = 400  # for the window to fade before the screen is captured
 
 

@@ -13,6 +13,7 @@ from beholder.history.attachments import Attachments
 from beholder.history.records import Attachment, Conversation, StoredMessage
 from beholder.history.store import History
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder_engine import Library
 
 UNDO_MS = 12_000
 
@@ -39,6 +40,7 @@ class HistoryService(QObject):
         self._disk.run(self._connect)
         self.refresh()
         self.purge()
+        self._disk.run(self._sweep)
 
     def close(self, forget: Callable[[str], object]) -> None:
         """Call this once the disk queue has stopped."""
@@ -46,7 +48,8 @@ class HistoryService(QObject):
             forget(key)
         if self._is_lasting:
             with suppress(StorageError):  # nothing is lost by it, and it is tried again at the next quit
-                self.attachments.remove(self._store.forget_unsent())
+                self._store.forget_unsent(self.attachments.remove)
+                self.attachments.sweep(self._store.files(), is_quitting=True)
         self._store.close()
 
     def refresh(self, search: str | None = None) -> None:
@@ -117,7 +120,13 @@ class HistoryService(QObject):
             raise StorageError(f"{error} You can still ask, but nothing will be saved.") from error
 
     def _erase(self, key: str | None) -> list[str]:
-        keys, files = self._store.purge(key)
-        if self._is_lasting:  # otherwise the unreadable database may be using them too
-            self.attachments.remove(files)
-        return keys
+        def erase(keys: list[str], files: list[str]) -> None:
+            for each in keys:
+                Library().forget(each)
+            if self._is_lasting:  # otherwise the unreadable database may be using them too
+                self.attachments.remove(files)
+
+        return self._store.purge(key, erase)
+
+    def _sweep(self) -> None:
+        self.attachments.sweep(self._store.files() if self._is_lasting else None)
