@@ -10,7 +10,7 @@ import numpy as np
 import pylibjxl
 from PIL import Image, ImageCms
 
-from tests.engine.text.sheets import pdf, show
+from tests.engine.text.sheets import pdf, show, stream
 from tests.support.drawings import document, encoded, landscape, video
 
 MEDIA = Path(__file__).parents[1] / "engine" / "media"
@@ -134,4 +134,16 @@ def every_format():
         "clip.webm": video(frames[:2], "webm", "libvpx"),
         "clip.avi": video(frames[:2], "avi"),
         "clip.ts": video(frames[:2], "mpegts", "mpeg2video"),
+    }
+
+
+def troublemakers():
+    """Small files on which the real decoders overflow the stack, run for minutes, and take all memory."""
+    form = "/Subtype /Form /BBox [0 0 400 300] /Resources <</XObject <</F {} 0 R>>>>"
+    forms = [stream("/F Do " * 10 if depth < 11 else "0 0 9 9 re f", form.format(6 + depth)) for depth in range(12)]
+    square = b'<rect width="9" height="9" filter="url(#f)"/>'
+    return {
+        "deep.svg": b'<svg viewBox="0 0 9 9">' + b'<g opacity=".9">' * 900 + square + b"</g>" * 900 + b"</svg>",
+        "slow.svg": b'<svg viewBox="0 0 9 9"><filter id="f"><feMorphology radius="4"/></filter>' + square + b"</svg>",
+        "forms.pdf": pdf("/F Do", extra=forms).replace(b"/Picture 3 0 R", b"/F       5 0 R"),
     }

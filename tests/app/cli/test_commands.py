@@ -9,8 +9,10 @@ from PIL import Image
 from beholder.core.settings import Settings, save_settings
 from beholder_engine import Library
 from beholder_engine.library.hub import Hub
+from beholder_engine.media.isolation import allowance
 from tests.reference.cases import SAVED
 from tests.support.drawings import document, video
+from tests.support.formats import troublemakers
 from tests.support.printed import FACTS, MAIL_LINES, mail, manual
 
 SCHEMA = {"type": "object", "properties": {"file": {"type": "boolean"}, "größe": {"enum": [-1, 2]}}}
@@ -157,3 +159,18 @@ def test_text_prints_the_text_with_boxes_and_ask_gives_sources(run, tmp_path, sc
     first, last = (word["box"] for word in page["lines"][-1]["words"] if word["text"] in ("26", "months"))
     assert source == {"file": "manual.pdf", "page": 7, "box": first[:2] + last[2:], "text": "26 months"}
     assert json.loads(run("ask", "-i", picture, "--no-text", "--json", "Copy this").out)["sources"] == []
+
+
+def test_a_folder_run_lists_files_that_crash_hang_or_swell_and_answers_the_rest(run, photo, tmp_path, monkeypatch):
+    monkeypatch.setattr(allowance, "BASE_SECONDS", 1)
+    monkeypatch.setattr(allowance, "BASE_BYTES", 400_000_000)
+    folder = photo(1).parent
+    for name, data in troublemakers().items():
+        (folder / name).write_bytes(data)
+    photo(2).rename(folder / "z.png")
+    printed = run("batch", folder, "--prompt", "What?", "--detail", "low", "--out", tmp_path / "out.jsonl")
+    assert all(f"Skipped {name}" in printed.err for name in troublemakers())
+    assert [json.loads(line)["file"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == [
+        "1.png",
+        "z.png",
+    ]
