@@ -7,7 +7,7 @@ work=${BEHOLDER_WINE:-$PWD/build/wine}
 python=$work/python
 
 export LC_ALL=C.UTF-8 USER="張 Željko" # wine names the Windows user's folder after this
-export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe=d"
+export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase,vcomp140=n,b;mscoree,mshtml,winemenubuilder.exe=d"
 export WINEQT_QPA_PLATFORM=offscreen # wine 8 lacks a class that Qt needs for a real window
 unset BEHOLDER_HOME DISPLAY
 
@@ -44,7 +44,7 @@ installer() {
 }
 
 check() {
-  windows_python -m pytest -p no:cacheprovider tests/engine/test_files.py
+  windows_python -m pytest -p no:cacheprovider tests/engine/test_files.py tests/engine/media
   windows_python -m pytest -p no:cacheprovider -m installer tests/packaging
   BEHOLDER_TEST_MODELS="C:/users/$USER/AppData/Local/Beholder/models" \
     windows_python -m pytest -p no:cacheprovider -m bundle tests/packaging

@@ -1,13 +1,12 @@
 """What a decoder might do. These run in the decoder's process."""
 
-import ctypes
 import os
 import re
 import time
 
 
 def crash(decoder):
-    ctypes.string_at(0)
+    os.abort()
 
 
 def spin(decoder):

@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import select
@@ -23,7 +24,9 @@ def library(hub):
 
 
 def answer(library):
-    return ask(library.load(NAME).context("chat"), [user(picture(1), "What?")], detail="low", read_text=False).text
+    text = ask(library.load(NAME).context("chat"), [user(picture(1), "What?")], detail="low", read_text=False).text
+    gc.collect()  # Windows lets no one change a file that the model has mapped
+    return text
 
 
 def flip_bits(path):

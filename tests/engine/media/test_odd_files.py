@@ -52,6 +52,7 @@ WHOLE = {
     "stub of a profile": jpeg_with(JPEG, 0xE2, b"ICC_PROFILE\0"),
     "bad index of pictures": jpeg_with(JPEG, 0xE2, b"MPF\0II*\0\xff\xff\xff\x7f"),
     "PNG without its end": PNG[:-12],
+    "bad checksum on sound pixels": PNG[:-16] + bytes(4) + PNG[-12:],
     "huge text": png_with(PNG, b"zTXt", b"workflow\0\0" + zlib.compress(bytes(5_000_000))),
     "huge profile": png_with(PNG, b"iCCP", b"p\0\0" + zlib.compress(bytes(5_000_000))),
     "bad checksum on a comment": png_with(PNG, b"tEXt", b"a\0b", checksum=1),

@@ -13,7 +13,7 @@ from beholder_engine.errors import InputError
 from beholder_engine.media.cicp import Cicp
 from beholder_engine.media.colour import to_srgb
 from beholder_engine.media.decoders.decoder import Decoder
-from beholder_engine.media.decoders.salvage import salvaged
+from beholder_engine.media.decoders.salvage import require_sound_png, salvaged
 from beholder_engine.media.isolation.allowance import admit
 from beholder_engine.media.shape import orientation_of, squared, upright
 
@@ -30,6 +30,8 @@ class Common(Decoder):
         super().__init__(data, name)
         self._metadata: dict[str, bytes] | None = None  # what was taken out of a salvaged file
         self._animation: Image.Image | None = None
+        if data.startswith(b"\x89PNG"):
+            require_sound_png(data)
         self._ends = self._salvaging(self._frame_ends)
         self.seconds = self._ends[-1] if self._ends else None
 

@@ -66,7 +66,9 @@ def _jpeg_checksum(data: bytes, name: str) -> int:
 def _png(data: bytes) -> Salvage:
     kept = [b"\x89PNG\r\n\x1a\n"]
     metadata = {}
-    for kind, body in _png_chunks(data):
+    for kind, body, is_sound in _png_chunks(data):
+        if kind in _PNG_ESSENTIALS and kind != b"IDAT" and not is_sound:
+            raise SyntaxError
         if kind in _PNG_ESSENTIALS or (kind == b"pHYs" and len(body) == 9):
             kept.append(_png_chunk(kind, body))
         elif kind == b"eXIf":
@@ -74,15 +76,27 @@ def _png(data: bytes) -> Salvage:
     return b"".join(kept) + _png_chunk(b"IEND", b""), metadata
 
 
-def _png_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+def require_sound_png(data: bytes) -> None:
+    """Pillow ignores the pixels' checksums. Where a chunk's is wrong, that of the compressed stream decides."""
+    if all(is_sound for kind, _, is_sound in _png_chunks(data) if kind == b"IDAT"):
+        return
+    stream = zlib.decompressobj()
+    for body in (body for kind, body, _ in _png_chunks(data) if kind == b"IDAT"):
+        while body and not stream.eof:
+            stream.decompress(body, 1 << 22)
+            body = stream.unconsumed_tail
+    if not stream.eof:
+        raise EOFError("its pixels do not match their checksum")
+
+
+def _png_chunks(data: bytes) -> Iterator[tuple[bytes, bytes, bool]]:
+    """Each kind and body, and whether its checksum is right, or cut off."""
     at = 8
-    while at + 8 <= len(data):
+    while at + 8 <= len(data) and data[at + 4 : at + 8] != b"IEND":
         length, kind = struct.unpack_from(">L4s", data, at)
         body = data[at + 8 : at + 8 + length]
         checksum = data[at + 8 + length : at + 12 + length]
-        if kind in _PNG_ESSENTIALS and len(checksum) == 4 and int.from_bytes(checksum) != zlib.crc32(kind + body):
-            raise SyntaxError  # the damage is to the pixels
-        yield kind, body
+        yield kind, body, len(checksum) < 4 or int.from_bytes(checksum) == zlib.crc32(body, zlib.crc32(kind))
         at += 12 + length
 
 
