@@ -1,5 +1,6 @@
 """Kills a writer at a random moment, and checks what it left. Run as a module, it is that writer."""
 
+import gc
 import hashlib
 import itertools
 import os
@@ -61,6 +62,7 @@ def write_models(endpoint):
         library.install(MODEL)
         print("installed", MODEL, flush=True)
         library.use(MODEL)
+        gc.collect()  # Windows deletes no file that the install's check still has mapped
         library.remove(MODEL)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import beholder_engine
 from beholder.formatting.previews import shrunk, still_of
 from beholder.search.walk import is_placeholder, is_video
-from beholder_engine import Cancelled, InputError, Picture, read_document, read_media
+from beholder_engine import BeholderError, Cancelled, InputError, Picture, read_document, read_media
 
 _log = logging.getLogger(__name__)
 _EDGE = 256  # the least of a decoded picture's shorter edge, and a thumbnail's longer one
@@ -53,9 +53,11 @@ def describe_failure(error: Exception) -> tuple[str, bool]:
     """Why a file could not be read, and whether that may pass by itself, as when a drive was pulled out."""
     if isinstance(error, InputError):
         return str(error), isinstance(error.__cause__, OSError) and error.__cause__.errno is not None
+    if isinstance(error, BeholderError):  # the decoder's fault, and not the file's
+        return str(error), True
     if isinstance(error, OSError) and error.strerror:
         return f"It cannot be opened: {error.strerror}.", True
-    _log.warning("A file could not be indexed: %s", type(error).__name__)  # the log must keep no name of a file
+    _log.warning("A file could not be indexed: %s", error)
     return f"It could not be read ({type(error).__name__}).", isinstance(error, MemoryError)
 
 

@@ -143,7 +143,9 @@ class IndexStore:
 
     def prune(self) -> None:
         """Delete the contents that no file has any more."""
-        self.query(_PRUNE)
+        with self.transaction() as db:
+            if db.execute(_PRUNE).rowcount:
+                db.execute("INSERT INTO words (words) VALUES ('optimize')")  # or FTS5 keeps their words
 
     def thumbnail(self, entry: int) -> bytes:
         return next((jpeg for (jpeg,) in self.query("SELECT jpeg FROM thumbnails WHERE entry = ?", entry)), b"")

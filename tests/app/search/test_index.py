@@ -14,7 +14,9 @@ from beholder.search import sources, walk
 from beholder.search.scan import scan
 from beholder.search.store import Census, IndexStore, index_path
 from beholder_engine import Cancelled, Embedder, InputError, ModelError
+from beholder_engine.media.isolation import allowance
 from tests.support.drawings import disc, document, encoded, noise, video
+from tests.support.formats import every_format, troublemakers
 from tests.support.indexing import typed_pdf
 
 unix = pytest.mark.skipif(sys.platform != "linux", reason="needs pipes, links and names of any bytes")
@@ -267,3 +269,24 @@ def test_an_index_from_a_newer_release_is_left_alone(album):
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(StorageError, match="newer Beholder"):
         IndexStore(index_path())
+
+
+def test_a_deleted_files_words_leave_the_disk_at_the_next_scan(album):
+    gone = album.put("diary.pdf", typed_pdf("quetzalcoatlus fossil"))
+    album.put("kept.pdf", typed_pdf("common knowledge"))
+    album.update("text")
+    assert b"uetzalcoatlus" in album.store.path.read_bytes()
+    gone.unlink()
+    album.update()
+    assert b"uetzalcoatlus" not in album.store.path.read_bytes()
+
+
+def test_files_that_crash_or_hang_a_decoder_are_listed_and_the_rest_are_indexed(album, monkeypatch):
+    monkeypatch.setattr(allowance, "BASE_SECONDS", 1)
+    good = {name: data for name, data in every_format().items() if name.endswith((".dng", ".jxl", ".exr"))}
+    bad = {name: data for name, data in troublemakers().items() if name.endswith(".svg")}
+    for name, data in (good | bad).items():
+        album.put(name, data)
+    album.update()
+    assert album.names() == sorted(good)
+    assert [path.name for path, _ in album.store.problems()] == sorted(bad)

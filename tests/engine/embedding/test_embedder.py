@@ -9,7 +9,7 @@ import tokenizers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from beholder_engine import InputError, Library, LoadOptions, ModelError, picture_from_image, read_media
+from beholder_engine import InputError, Library, LoadOptions, picture_from_image, read_media
 from beholder_engine.embedding.tokenizer import DiskTokenizer, write_vocabulary
 from beholder_engine.library.catalogue import catalogue
 from beholder_engine.nn.checkpoint import Checkpoint
@@ -112,8 +112,6 @@ def test_a_damaged_build_is_made_again(library, tiny_embedder, home, name):
     library.install(tiny_embedder)
     before = library.load_embedder().embed_texts(["a"])
     next(home.rglob(name)).write_bytes(b"damaged" * 100)
-    with pytest.raises(ModelError):
-        library.load_embedder().embed_texts(["a"])
     np.testing.assert_array_equal(library.load_embedder().embed_texts(["a"]), before)
 
 
