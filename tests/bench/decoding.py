@@ -1,10 +1,10 @@
 """What decoding in a child process adds to a photo's first token: python -m tests.bench.decoding PHOTO"""
 
-import statistics
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from beholder_engine import Library, LoadOptions, Message, Options, read_media
@@ -14,9 +14,20 @@ RUNS = 9
 
 
 def seconds(work):
-    started = time.perf_counter()
+    """On the clock, and on the processor with the children's."""
+
+    def now():
+        children = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+        return np.array([time.perf_counter(), time.process_time() + children])
+
+    started = now()
     work()
-    return time.perf_counter() - started
+    return now() - started
+
+
+def show(what, taken):
+    clock, processor = 1000 * np.median(taken, 0)
+    print(f"{what}: {clock:.0f} ms, and {processor:.0f} ms of processor time")
 
 
 def main(photo):
@@ -31,10 +42,11 @@ def main(photo):
         for name in list(times)[1:]:
             times[name].append(seconds(lambda: read_media(data)))
     for name, taken in times.items():
-        print(f"Decoding {name}: {1000 * statistics.median(taken):.0f} ms")
+        show(f"Decoding {name}", taken)
     model = Library().load(None, LoadOptions(cache_bytes=0))
-    *_, answer = model.context().ask([Message("user", *read_media(data), "What is this?")], Options(max_tokens=1))
-    print(f"From there to the first token, with {model.id}: {1000 * answer.first_token_s:.0f} ms")
+    question = [Message("user", *read_media(data), "What is this?")]
+    taken = seconds(lambda: list(model.context().ask(question, Options(max_tokens=1))))
+    show(f"From there to the first token, with {model.id}", [taken])
 
 
 if __name__ == "__main__":
