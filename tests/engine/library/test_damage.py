@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from beholder_engine import BeholderError, DamagedModel, InputError, Library
+from beholder_engine.cache.disk import DiskCache
 from beholder_engine.library import manifest
 from tests.support.talk import ask, picture, user
 
@@ -20,13 +21,20 @@ NAME = "maker/tiny-vision"
 def library(hub):
     library = Library(endpoint=hub.endpoint)
     library.install(NAME)
+    gc.collect()
     return library
 
 
+@pytest.fixture
+def expected(hub, tmp_path):
+    """From a copy, since Windows lets no one change a file that a model has mapped."""
+    other = Library(tmp_path / "other", cache=tmp_path / "other cache", endpoint=hub.endpoint)
+    other.install(NAME)
+    return answer(other)
+
+
 def answer(library):
-    text = ask(library.load(NAME).context("chat"), [user(picture(1), "What?")], detail="low", read_text=False).text
-    gc.collect()  # Windows lets no one change a file that the model has mapped
-    return text
+    return ask(library.load(NAME).context("chat"), [user(picture(1), "What?")], detail="low", read_text=False).text
 
 
 def flip_bits(path):
@@ -45,8 +53,7 @@ def largest(paths):
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "config.json"])
-def test_a_truncated_download_is_noticed_and_installing_again_fetches_only_it(library, hub, home, name):
-    expected = answer(library)
+def test_a_truncated_download_is_noticed_and_installing_again_fetches_only_it(library, hub, home, expected, name):
     os.truncate(next(home.rglob(name)), 50)
     hub.downloads.clear()
     with pytest.raises(DamagedModel, match=f"{name}.*Install it again"):
@@ -56,8 +63,7 @@ def test_a_truncated_download_is_noticed_and_installing_again_fetches_only_it(li
     assert hub.downloads == [(name, 0)] and answer(library) == expected
 
 
-def test_flipped_bits_in_a_graph_are_noticed_and_rebuilt_offline(library, hub, home):
-    expected = answer(library)
+def test_flipped_bits_in_a_graph_are_noticed_and_rebuilt_offline(library, hub, home, expected):
     hub.repositories.clear()
     weights = largest(home.glob("models/*/builds/*/decoder*"))
     sound = weights.read_bytes()
@@ -72,12 +78,15 @@ def test_an_ordinary_load_reads_no_file_for_its_checksum(library, monkeypatch):
 
 
 @pytest.mark.parametrize("occasion", ["time", "verify"])
-def test_rot_that_changes_no_date_is_found_and_what_it_computed_is_dropped(library, home, monkeypatch, occasion):
+def test_rot_that_changes_no_date_is_found_and_what_it_computed_is_dropped(
+    library, home, monkeypatch, expected, occasion
+):
     weights = largest(home.glob("models/*/builds/*/decoder*"))
     sound = weights.read_bytes()
     stamp = manifest.Manifest._stamp
     monkeypatch.setattr(manifest.Manifest, "_stamp", lambda self, name: (found := stamp(self, name)) and found[:2])
-    answer(library)
+    library.install(NAME)  # notes the stamps, now without their dates
+    DiskCache(home / "cache").put(b"features", b"computed meanwhile")
     flip_bits(weights)
     library.install(NAME)
     assert weights.read_bytes() != sound and library.cache_info().entries
@@ -85,6 +94,7 @@ def test_rot_that_changes_no_date_is_found_and_what_it_computed_is_dropped(libra
         monkeypatch.setattr(manifest, "MAX_UNREAD_S", 0)
     library.install(NAME, verify=occasion == "verify")
     assert weights.read_bytes() == sound and not library.cache_info().entries
+    assert answer(library) == expected
 
 
 def test_a_choice_saved_by_a_newer_release_is_passed_over_and_kept(library, home):
