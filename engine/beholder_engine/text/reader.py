@@ -63,19 +63,16 @@ class TextReader:
                 whole = self.read(picture.original(), on_progress)
                 return (whole.within(picture.region) if picture.region else whole).to_bytes()
             if picture.pdf is None:
-                return ocr().read(picture.image(), self.cancelled, on_progress).to_bytes()
+                image = picture.image()
+                with _blamed_on(picture):
+                    return ocr().read(image, self.cancelled, on_progress).to_bytes()
             from beholder_engine.text.pdf import complete
 
             layer = _text_layer(picture.pdf).layer(picture.page - 1)
-            return complete(layer, picture, ocr(), self.cancelled, on_progress).to_bytes()
+            with _blamed_on(picture):
+                return complete(layer, picture, ocr(), self.cancelled, on_progress).to_bytes()
 
-        try:
-            return PageText.from_bytes(self._cached(f"page {picture.digest}", read))
-        except BeholderError:
-            raise
-        except Exception as error:  # whatever one picture does to the OCR, a run over its folder goes on
-            _log.error("Reading print failed", exc_info=error)
-            raise InputError(f"The print on {picture.name} could not be read ({type(error).__name__}).") from error
+        return PageText.from_bytes(self._cached(f"page {picture.digest}", read))
 
     def layer(self, picture: Picture) -> PageText:
         """A PDF page's own text with no OCR of its figures, which is quick."""
@@ -143,6 +140,18 @@ def ocr() -> Ocr:
     from beholder_engine.text.ocr import Ocr
 
     return Ocr(physical_cores())
+
+
+@contextmanager
+def _blamed_on(picture: Picture) -> Iterator[None]:
+    """Whatever one picture does to the OCR, a run over its folder goes on."""
+    try:
+        yield
+    except BeholderError:
+        raise
+    except Exception as error:
+        _log.error("Reading print failed", exc_info=error)
+        raise InputError(f"The print on {picture.name} could not be read ({type(error).__name__}).") from error
 
 
 def _text_layer(pdf: object) -> PdfText:

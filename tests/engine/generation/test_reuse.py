@@ -118,7 +118,6 @@ def test_damaged_cache_is_a_miss(load, home, seed):
 
 
 def test_unwritable_cache_is_no_error(load, home):
-    home.mkdir()
     (home / "cache").write_text("in the way")
     assert ask(load().context("a"), [user(picture(1), "What?")]).completion_tokens == 8
 
