@@ -2,10 +2,12 @@
 
 import dataclasses
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from beholder.core.api_key import hashed
 from beholder_engine import Detail, InputError, Library, LoadOptions, Options, data_folder, read_record, write_record
 
 _log = logging.getLogger(__name__)
@@ -36,7 +38,7 @@ class Settings:
     unload_minutes: int = 15
     api_on: bool = False
     api_port: int = 8765
-    api_key: str = ""
+    api_key: str = ""  # hashed, once it has been saved
     appearance: str = "system"
     geometry: str = ""
 
@@ -60,7 +62,8 @@ def load_settings() -> Settings:
     """A value that cannot be used falls back to its default, and the others are kept."""
     settings = Settings()
     kinds = get_type_hints(Settings)
-    for name, value in (read_record(_path(), _FORMAT) or {}).items():
+    record = read_record(_path(), _FORMAT) or {}
+    for name, value in record.items():
         try:
             kind = type(getattr(settings, name)) if name in kinds else ()
             if not isinstance(value, (int, float) if kind is float else kind):
@@ -73,11 +76,14 @@ def load_settings() -> Settings:
             settings = changed
         except InputError as error:
             _log.warning(f"Passing over the setting {name if name in kinds else '…'}: %s", error)
-    return settings
+    if (key := hashed(settings.api_key)) != settings.api_key:  # an earlier release stored it as it was typed
+        with suppress(OSError):
+            write_record(_path(), _FORMAT, record | {"api_key": key})
+    return dataclasses.replace(settings, api_key=key)
 
 
 def save_settings(settings: Settings) -> None:
-    write_record(_path(), _FORMAT, dataclasses.asdict(settings))
+    write_record(_path(), _FORMAT, dataclasses.asdict(settings) | {"api_key": hashed(settings.api_key)})
 
 
 def _is_in_range(name: str, value: object) -> bool:

@@ -1,7 +1,6 @@
 """The routes behind their guards, and errors in each dialect's own shape."""
 
 import re
-import secrets
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +12,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from beholder.core.api_key import accepts
 from beholder.server import companion, completions, embeddings, models, ollama, responses, text
 from beholder.server.bodies import MAX_BYTES as MAX_BYTES
 from beholder.server.bodies import JsonReply
@@ -49,7 +49,7 @@ def _foreign(headers: Headers) -> ApiError | None:
 
 def _without_key(key: str, headers: Headers) -> ApiError | None:
     given = headers.get("authorization", "").encode("latin-1")
-    if key and not secrets.compare_digest(given, f"Bearer {key}".encode()):
+    if key and not (given.startswith(b"Bearer ") and accepts(key, given.removeprefix(b"Bearer "))):
         return ApiError(401, "The API key is missing or wrong.", "invalid_api_key")
     return None
 

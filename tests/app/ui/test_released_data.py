@@ -4,9 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
+import httpx2
 import pytest
 from PySide6.QtCore import Qt
 
+from beholder.core.api_key import accepts
 from beholder.core.guides import GuideSpec, load_guides
 from beholder.core.settings import load_settings
 
@@ -26,9 +28,22 @@ def upgrader(launch, home, tiny_vision, monkeypatch):
 def test_settings_guides_and_the_model_are_kept(upgrader, home):
     settings = upgrader.settings
     assert (settings.detail, settings.max_tokens, settings.system_prompt) == ("low", 12, "Be brief.")
-    assert settings.api_key == "secret"
     assert [(each.name, each.kind) for each in load_guides(home)] == [("Bezahlt?", "fields")]
     assert upgrader.models.active.id == "maker/tiny-vision"
+
+
+def test_the_api_key_still_works_and_is_no_longer_in_plain_text(upgrader, home):
+    upgrader.window.preferences.change(api_on=True, api_port=0)
+    upgrader.settle()
+    with httpx2.Client(base_url=upgrader.window.api.server.url, trust_env=False) as client:
+        keys = ("secret", "other", upgrader.settings.api_key)
+        replies = [client.get("/v1/models", headers={"Authorization": f"Bearer {key}"}) for key in keys]
+    assert [reply.status_code for reply in replies] == [200, 401, 401]
+    assert "secret" not in (home / "settings.json").read_text()
+    upgrader.window.preferences.change(api_key="typed anew")
+    upgrader.settle()
+    assert "typed anew" not in (home / "settings.json").read_text()
+    assert accepts(load_settings().api_key, b"typed anew")
 
 
 def test_a_conversation_opens_with_its_versions_pictures_and_draft_and_goes_on(upgrader):

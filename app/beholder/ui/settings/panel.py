@@ -115,7 +115,7 @@ class SettingsPanel(QDialog):
         return _form(
             (switch, "Lets other programs on this computer use your models, as they would OpenAI's or Ollama's."),
             (self._number("api_port", "Port", 1024, 65535, 1), ""),
-            (key, "If there is one, programs must send it."),
+            (key, "If there is one, programs must send it. Note it down: Beholder cannot show it again."),
         )
 
     def _number(
