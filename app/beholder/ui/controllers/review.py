@@ -1,10 +1,10 @@
 """Turns what a person types, picks or accepts into corrections that can be undone."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QLocale, QObject, Signal
-from PySide6.QtGui import QUndoCommand, QUndoStack
 
 import beholder_engine
 from beholder.review.columns import DateOrder, schema_at
@@ -20,22 +20,14 @@ def locale_date_order() -> DateOrder:
     return "MDY" if pattern.find("M") < pattern.find("d") else "DMY"
 
 
-class _Change(QUndoCommand):
+@dataclass(frozen=True)
+class _Change:
     """One field going from one correction, or none, to another."""
 
-    def __init__(
-        self, apply: Callable[[Correction | None], object], before: Correction | None, after: Correction
-    ) -> None:
-        super().__init__()
-        self._apply = apply
-        self._before = before
-        self._after = after
-
-    def redo(self) -> None:
-        self._apply(self._after)
-
-    def undo(self) -> None:
-        self._apply(self._before)
+    key: str
+    pointer: str
+    before: Correction | None
+    after: Correction
 
 
 class ReviewController(QObject):
@@ -47,7 +39,8 @@ class ReviewController(QObject):
     def __init__(self, queue: TaskQueue, find: Callable[[str], Record | None], save: Save) -> None:
         super().__init__()
         self.find = find
-        self.history = QUndoStack(self)
+        self._done: list[_Change] = []
+        self._undone: list[_Change] = []
         self._queue = queue
         self._save = save
         self._jobs: list[int] = []
@@ -56,7 +49,8 @@ class ReviewController(QObject):
         """The records are others from now on."""
         while self._jobs:
             self._queue.drop(self._jobs.pop())
-        self.history.clear()
+        self._done.clear()
+        self._undone.clear()
 
     def enter(self, key: str, pointer: str, text: str, place: Evidence | None = None) -> None:
         """The text is read by its column's type, off this thread, since the date parser is slow to load."""
@@ -78,13 +72,26 @@ class ReviewController(QObject):
     def arrange_rows(self, key: str, pointer: str, order: list[int | None]) -> None:
         self._change(key, pointer, lambda record: record.with_rows(pointer, order))
 
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._done)
+
+    def undo(self) -> None:
+        if self._done:
+            self._undone.append(change := self._done.pop())
+            self._apply(change, change.before)
+
+    def redo(self) -> None:
+        if self._undone:
+            self._done.append(change := self._undone.pop())
+            self._apply(change, change.after)
+
     def _change(self, key: str, pointer: str, make: Callable[[Record], Correction]) -> None:
-        name = field_of(pointer)
-
-        def apply(correction: Correction | None) -> None:
-            if self.find(key):
-                self._save(key, name, correction)
-                self.changed.emit(key, pointer)
-
         if record := self.find(key):
-            self.history.push(_Change(apply, record.corrections.get(name), make(record)))
+            self._undone = [_Change(key, pointer, record.corrections.get(field_of(pointer)), make(record))]
+            self.redo()
+
+    def _apply(self, change: _Change, correction: Correction | None) -> None:
+        if self.find(change.key):
+            self._save(change.key, field_of(change.pointer), correction)
+            self.changed.emit(change.key, change.pointer)

@@ -54,7 +54,7 @@ class ReviewPanel(QWidget):
         self.next = Button("Next", self.go_to_next, "primary")
         set_tooltip(self.accept, "This value is right. Go on to the next one. (Enter)")
         set_tooltip(self.next, "Go to the next value that should be checked. (Space)")
-        self.undo = IconButton("undo", "Undo the last correction", review.history.undo)
+        self.undo = IconButton("undo", "Undo the last correction", review.undo)
         split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         split.addWidget(picture)
         split.addWidget(self._lower)
@@ -68,7 +68,7 @@ class ReviewPanel(QWidget):
         for each in (table, self.details):
             each.next_wanted.connect(self.go_to_next)
             each.accept_wanted.connect(self.accept_current)
-        for keys_of, act in (("Undo", review.history.undo), ("Redo", review.history.redo)):
+        for keys_of, act in (("Undo", review.undo), ("Redo", review.redo)):
             for widget in (table, self):
                 action = widget.addAction(keys_of, act)
                 action.setShortcuts(QKeySequence.StandardKey[keys_of])
@@ -79,8 +79,6 @@ class ReviewPanel(QWidget):
         picture.words_picked.connect(self._replace)
         review.changed.connect(self.select)
         review.refused.connect(lambda error: self._say(describe_error(error), "problem"))
-        review.history.canUndoChanged.connect(self.undo.setEnabled)
-        self.undo.setEnabled(False)
         self.refresh()
 
     def select(self, key: str, pointer: str) -> None:
@@ -121,6 +119,7 @@ class ReviewPanel(QWidget):
         self._row_buttons.setVisible(bool(record) and not isinstance(record and record.value_at(whole), dict))
         steps = (f"row {int(step) + 1}" if step.isdecimal() else step for step in pointer_steps(pointer))
         named = ", ".join([self.key.rpartition("/")[2], *steps])
+        self.undo.setEnabled(self._review.can_undo)
         self.accept.setEnabled(bool(record and pointer and record.doubts(pointer)))
         if record and pointer:
             said = describe_value(record, pointer)
