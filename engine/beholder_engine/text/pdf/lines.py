@@ -13,7 +13,7 @@ from beholder_engine.text.pdf.runs import group_runs
 from beholder_engine.text.pdf.verdict import BROKEN
 from beholder_engine.text.scripts import RIGHT_TO_LEFT, UNSPACED, is_right_to_left
 
-_MONOSPACE_NAME = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|typewriter|cmtt|sftt|nimbusmon", re.IGNORECASE)
+MONOSPACE_NAME = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|typewriter|cmtt|sftt|nimbusmon", re.IGNORECASE)
 _MIN_PITCH_WORDS = 6
 _BULLETS = frozenset("\uf0a7\uf0b7\uf0d8\uf076\uf0a8")  # in Symbol and Wingdings, as word processors write them
 
@@ -52,7 +52,7 @@ def _monospaced_fonts(words: Sequence[PdfWord]) -> set[str]:
     for word in words:
         if word.text.isascii() and word.text.isalpha() and not word.style.invisible:
             pitches[word.style.font][word.text] = word.length / word.height / len(word.text)
-    named = {font for font in {word.style.font for word in words} if _MONOSPACE_NAME.search(font)}
+    named = {font for font in {word.style.font for word in words} if MONOSPACE_NAME.search(font)}
     return named | {
         font
         for font, found in pitches.items()

@@ -1,0 +1,1 @@
+"""Pages to structured blocks and Markdown, and scans to searchable PDF."""

@@ -1,0 +1,1 @@
+"""Finds formulas, and writes them as LaTeX."""

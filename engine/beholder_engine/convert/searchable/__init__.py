@@ -1,0 +1,1 @@
+"""Searchable PDF: the picture as it is, with invisible text over it."""
