@@ -47,15 +47,17 @@ def heading_level(lines: Sequence[Segment], body: BodyType) -> int:
     scale = min(map(body.scale, lines))
     is_exact = lines[0].line.font_size is not None
     number = _NUMBER.match(text)
+    if len(lines) == _MAX_LINES and scale < 1.5:
+        return 0
     is_large = scale > (1.14 if is_exact and (number or lines[0].line.bold) else 1.22) and (scale > 1.5 or not text.endswith("."))
     is_bold = all(map(is_all_bold, lines)) and not body.is_bold and len(lines) <= 2 and not text[0].islower()
     is_short = len(lines) == 1 and len(text) < 70 and not text.endswith((".", ":"))
     is_marked = is_short and number and (text.isupper() or (number[2] and text[number.end() - 1].isupper()))
-    if not (is_large or is_marked or (is_bold and scale > 0.85 and not text.endswith("."))):
+    if not (is_large or is_marked or (is_bold and scale > (0.85 if is_exact else 0.75) and not text.endswith("."))):
         return 0
     if number and scale < 1.9:
         return min(6, 2 + number[2].count("."))
-    return 1 if scale > 1.55 else 2 if is_large else 3
+    return 1 if scale > 1.65 else 2 if is_large else 3
 
 
 def is_all_bold(segment: Segment) -> bool:

@@ -10,7 +10,7 @@ from beholder_engine.convert.blocks import Block, Span
 from beholder_engine.convert.bullets import with_bullets
 from beholder_engine.convert.headings import BodyType
 from beholder_engine.convert.hyphens import Vocabulary
-from beholder_engine.convert.maths.display import is_display, read_formula
+from beholder_engine.convert.maths.display import equation_numbers, is_display, read_formula, with_scanned_formulas
 from beholder_engine.convert.prose import ProseWriter
 from beholder_engine.convert.segments import MARKER, Row, Segment, box_of, joined, rows_of
 from beholder_engine.convert.sheet import Sheet
@@ -76,15 +76,18 @@ class PageLayout:
 
     def _regions(self, segments: Sequence[Segment]) -> Iterator[list[Row]]:
         side = -1 if is_right_to_left("".join(each.text for each in segments)) else 1
-        owners = {
-            Placed(each.line, min(side * each.left, side * each.right), max(side * each.left, side * each.right), each.y, each.height): each
-            for each in segments
-        }
+        numbers = equation_numbers(segments)
+        owners = {}
+        for each in segments:
+            if each not in numbers.values():
+                own = [each, numbers[each]] if each in numbers else [each]
+                left, right = sorted(side * edge for edge in box_of(own)[::2])
+                owners[Placed(joined(own).line, left, right, each.y, each.height)] = own
         for region in xy_cut(list(owners)):
-            yield [[owners[item] for item in row] for row in region]
+            yield [[each for item in row for each in owners[item]] for row in region]
 
     def _region(self, rows: list[Row]) -> list[Block]:
-        rows = _tables_apart(rows)
+        rows = with_scanned_formulas(_tables_apart(rows))
         kinds = [self._kind(row, rows[at - 1] if at else None) for at, row in enumerate(rows)]
         for found in aligned_tables([row if kind == "prose" else [joined(row)] for row, kind in zip(rows, kinds, strict=True)]):
             kinds[found.start : found.stop] = [f"table {found.start}"] * len(found)
@@ -99,7 +102,7 @@ class PageLayout:
                     lines = with_bullets(lines, left, lambda: self._sheet.image)
                     blocks += self._prose.blocks(lines, right - left, opens_column=not places[0], ends_column=is_last)
             elif kind == "formula":
-                formulas = [read_formula(row, self._sheet.bars) for row in own]
+                formulas = [read_formula(row, self._sheet) for row in own]
                 self.unsure += [each.block for each in formulas if not each.sure]
                 blocks += [each.block for each in formulas]
             elif kind == "code":

@@ -33,8 +33,8 @@ class MarginFinder:
         found = []
         for at_top in (True, False):
             groups = _groups(rows if at_top else rows[::-1], body)
-            for group in groups[:-1][:3]:
-                if not self._is_running(group, body, sheet, at_top):
+            for at, group in enumerate(groups[:-1][:3]):
+                if not self._is_running(group, body, sheet, at_top=at_top, is_outermost=not at):
                     break
                 found += [each for row in group for each in row]
         edge = [each for row in (*rows[:_MAX_ROWS], *rows[-_MAX_ROWS:]) for each in row]
@@ -42,7 +42,7 @@ class MarginFinder:
         beside = [each for each in sheet.slanted if not 0.1 * width < each.x < 0.9 * width]
         return [*dict.fromkeys(found), *beside, *numbers]
 
-    def _is_running(self, group: Sequence[Row], body: float, sheet: Sheet, at_top: bool) -> bool:
+    def _is_running(self, group: Sequence[Row], body: float, sheet: Sheet, *, at_top: bool, is_outermost: bool) -> bool:
         height = sheet.size[1]
         segments = [each for row in group for each in row]
         _, top, _, bottom = box_of(segments)
@@ -51,8 +51,9 @@ class MarginFinder:
         if len(group) > _MAX_ROWS or any(each.is_formula for each in segments):
             return False
         if len(segments) == 1 and _PAGE_NUMBER.fullmatch(main.text) and main.height < 1.3 * body:
-            return depth < (_NUMBER_MARGIN if not at_top and main.text.isdigit() else _WIDE_MARGIN)
-        if depth > _WIDE_MARGIN or CAPTION.match(main.text) or _NOTE.match(group[-1][0].plain):
+            is_folio = is_outermost and not at_top and main.text.isdigit()
+            return depth < (_NUMBER_MARGIN if is_folio else _WIDE_MARGIN if is_outermost or main.text.isdigit() else _MARGIN)
+        if depth > _WIDE_MARGIN or CAPTION.match(main.text) or any(map(_is_footnote, group)):
             return False
         if all(_mark(each, height) in self._seen for each in segments) and len(segments) <= 6:
             return True
@@ -61,7 +62,9 @@ class MarginFinder:
             return False
         ends = [each for row in group if len(row) > 1 for each in (row[0], row[-1])]
         is_numbered = len(group) <= 2 and any(_PAGE_NUMBER.fullmatch(each.text) for each in ends)
-        if is_numbered and len(segments) <= 4 and not _is_numbered_heading(group[0], body):
+        words = main.text.split()
+        is_numbered |= len(segments) == 1 and depth < _MARGIN and not at_top and words[-1].isdecimal()
+        if is_outermost and is_numbered and len(segments) <= 4 and not _is_numbered_heading(group[0], body):
             return True
         if at_top and len(group) == 1 and len(segments) <= 3 and _is_ruled_off(segments, sheet):
             return True
@@ -77,6 +80,11 @@ def _groups(rows: Sequence[Row], body: float) -> list[list[Row]]:
             groups.append([])
         groups[-1].append(row)
     return groups
+
+
+def _is_footnote(row: Row) -> bool:
+    is_marked = len(row) > 1 and row[0].height < 0.85 * row[1].height and row[1].left - row[0].right < 1.5 * row[1].height
+    return is_marked or bool(_NOTE.match(row[0].plain))
 
 
 def _is_ruled_off(row: Row, sheet: Sheet) -> bool:

@@ -14,6 +14,7 @@ from beholder_engine.text.scripts import is_right_to_left
 
 _SENTENCE_END = re.compile(r"[.!?:。！？؟□■∎][\"'”’)\]⁰¹²³⁴-⁹]*$")
 _LEADERS = re.compile(r" ?(?:[.·] ?){5,}")
+_LABEL = re.compile(r"[A-Z][\w .#/]{1,24}: ")
 _NOTE = re.compile(r"[⁰¹²³⁴-⁹†‡]")
 
 
@@ -42,6 +43,7 @@ class ProseWriter:
                 yield Block(kind="heading", box=box_of(own), spans=plain, level=level)
                 continue
             is_open = at in texts and own[-1].is_prose and not _SENTENCE_END.search(own[-1].plain)
+            is_open &= not _LEADERS.search(own[-1].text)
             unfinished = is_open and ((ends_column and at == texts[-1]) or (len(own) > 1 and own[-1].width > 0.9 * width))
             if label := marker(first):
                 indents = [x for x in indents if x < first.left - 0.7 * first.height] + [first.left]
@@ -74,7 +76,7 @@ class ProseWriter:
             nearby = sorted(step for step in steps[max(at - 4, 0) : at + 5] if step > 0.8 * min(above.height, line.height))
             usual = nearby[(len(nearby) - 1) // 4] if nearby else height
             is_exact = line.line.font_size is not None
-            is_double = len(nearby) > 3 and above.is_prose
+            is_double = len(nearby) > 1 and above.is_prose
             limit = min(max(1.22 * usual, 1.3 * height), (2.9 if is_double else 1.9 if is_exact else 2.1) * height)
             small, large = sorted(map(self.body.scale, (above, line)))
             is_resized = large > small * (1.09 if is_exact else 1.3) and not (above.is_formula or line.is_formula)
@@ -109,14 +111,18 @@ def _paragraphs(run: Sequence[Segment], width: float) -> Iterator[tuple[list[Seg
         room = above.left - left if mirror else right - above.right
         if abs((above.left - left) - (right - above.right)) < above.height:  # centred
             room = right - left - above.width
-        is_narrow = right - left < min(20 * above.height, 0.6 * width) and not line.text[0].islower()
+        is_justified = sum(right - each.right < 0.2 * each.height for each in near) > 2
+        is_narrow = right - left < max(16 * above.height, min(22 * above.height, 0.6 * width)) and not is_justified
+        is_narrow &= line.text[0].isupper() or line.text[0].isdigit() or not above.is_prose and " " not in line.text
+        is_narrow |= all(_LABEL.match(each.text) for each in (above, line))
         is_short = is_narrow or room > word[2] - word[0] + 1.2 * above.height or bool(_LEADERS.search(above.text))
         has_ended = bool(_SENTENCE_END.search(above.plain))
         shift = 0 if mirror else (line.left - above.left) / line.height
         label = marker(line)
         is_item = label and (label in BULLETS[:-4] or is_short or has_ended or marker(own[0]))
         is_indented = has_ended and 0.7 < shift < 5 and (len(own) > 1 or is_short) and not (marker(own[0]) and len(own) == 1)
-        is_outdented = shift < -0.7 and len(own) > 1 and own[0].left < above.left - 0.7 * line.height
+        hangs = len(own) > 1 and own[0].left < above.left - 0.7 * line.height
+        is_outdented = shift < -0.7 and (hangs or (has_ended and marker(own[0])))
         is_new = is_short and ((has_ended and not line.text[0].islower()) or (marker(own[0]) and line.left <= own[0].left + 1))
         if is_item or is_indented or is_outdented or is_new or (_NOTE.match(line.plain) and has_ended):
             yield own, breaks

@@ -62,7 +62,7 @@ class Segment:
 
     @property
     def is_prose(self) -> bool:
-        return self.width > 12 * self.height and sum(len(word.text) for word in self.line.words) > 18
+        return self.width > 12 * self.height and len(self.text) > 18
 
 
 Row = list[Segment]

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from PIL import Image
 
+from beholder_engine.convert.ink import with_boldness
 from beholder_engine.convert.maths.gather import gather
 from beholder_engine.convert.maths.lines import lines_of
 from beholder_engine.convert.maths.symbols import is_math
@@ -31,14 +33,13 @@ class Sheet:
         self._angle = text.angle
         page = text.upright()
         self.size = page.size
-        self.unreadable = page.unreadable
         self.slanted = [Segment(line) for line in page.lines if is_slanted(line, 0)]
-        segments = [Segment(line) for line in page.lines if not is_slanted(line, 0)]
+        lines = [line for line in page.lines if not is_slanted(line, 0)]
+        segments = [Segment(line) for line in (with_boldness(lines, self.image) if text.source == "ocr" else lines)]
         glyphs, self.bars = self._glyphs() if text.source != "ocr" else ([], [])
         strays = _share_out(glyphs, segments, self.size)
         has_maths = any(is_math(glyph) and glyph.text not in "•·∗†" for glyph in glyphs)
-        if has_maths:
-            segments = _with_maths_lines(segments, [each for each in strays if is_math(each)])
+        segments = _rebuilt(segments, [each for each in strays if is_math(each)], has_maths=has_maths)
         gathered = gather(segments, self.bars)
         self.segments = [styled(each, self.bars, page_has_maths=has_maths or each.is_formula) for each in gathered]
 
@@ -80,12 +81,15 @@ def _moved(glyph: Glyph, x: int, y: int) -> Glyph:
     return replace(glyph, **across, **{name: getattr(glyph, name) - y for name in ("top", "bottom", "baseline")})
 
 
-def _with_maths_lines(segments: Sequence[Segment], strays: list[Glyph]) -> list[Segment]:
+def _rebuilt(segments: Sequence[Segment], strays: list[Glyph], *, has_maths: bool) -> list[Segment]:
+    """Lines with mathematics are built again from their glyphs. So are those where a word runs across a table's cells."""
+
     def is_touched(segment: Segment) -> bool:
         glyphs = segment.glyphs
         is_whole = len(glyphs) >= 0.9 * len(segment.text.replace(" ", "")) or len(segment.text) < 8
         is_odd = len(glyphs) < 8 or any(is_math(each) or each.size < 0.88 * glyphs[0].size for each in glyphs)
-        return is_whole and is_odd and segment.line.font_size is not None and not segment.line.monospace
+        is_torn = any(not b.spaced and b.left - a.right > 0.8 * b.size for a, b in pairwise(glyphs))
+        return is_whole and (is_torn or (has_maths and is_odd)) and segment.line.font_size is not None and not segment.line.monospace
 
     touched = [each for each in segments if is_touched(each) and not RIGHT_TO_LEFT.search(each.text)]
     if not touched:

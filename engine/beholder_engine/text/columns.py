@@ -10,6 +10,7 @@ from beholder_engine.text.rows import Placed, Row, group_rows, level
 
 _MIN_LINES = 3  # on each side of a gutter
 _MAX_STAGGERED = 0.3  # the share of a table's cells that are beside a cell across the gutter, but not level with it
+_ENOUGH_PROSE_LINES = 12  # however many formulas, headings and labels stand among them
 _MAX_DEPTH = 12  # these two bound the time spent on a map's scattered labels
 _MAX_EDGES = 24
 # In line heights.
@@ -114,7 +115,7 @@ def _is_prose(items: Sequence[Placed], height: float) -> bool:
     widths = sorted(item.right - item.left for item in items)
     full = max(_MIN_PROSE_WIDTH * height, 0.75 * widths[len(widths) * 3 // 4])
     filled = [item for item in items if item.right - item.left >= full and len(item.line.words) >= 3]
-    if len(filled) < max(2, 0.4 * len(items)) or _is_numeric(filled):
+    if len(filled) < max(2, min(0.4 * len(items), _ENOUGH_PROSE_LINES)) or _is_numeric(filled):
         return False
     return min(below.y - above.y for above, below in pairwise(filled)) <= _MAX_PROSE_LEADING * height
 

@@ -50,7 +50,8 @@ class Atom:
 
 def is_hung(glyph: Glyph) -> bool:
     """Big symbols are centred on the axis, wherever their origin is."""
-    return is_extension_font(glyph.font) or glyph.text == "√" or glyph.text in BIG_OPERATORS
+    is_big = is_extension_font(glyph.font) and character(glyph) not in ACCENTS
+    return is_big or glyph.text == "√" or glyph.text in BIG_OPERATORS
 
 
 def baseline_of(glyph: Glyph) -> float:
@@ -65,10 +66,11 @@ def atoms_of(glyphs: Sequence[Glyph]) -> list[Atom]:
     words: list[Atom] = []  # several can be open at once, as above and below a fraction's bar
     reach = float("inf")
     for glyph in sorted((each for each in glyphs if each not in marks), key=lambda each: round(each.left)):
-        if word := next((each for each in words[-3:] if _goes_on(each.glyphs[-1], glyph)), None):
+        if word := next((each for each in words if _goes_on(each.glyphs[-1], glyph)), None):
             word.glyphs.append(glyph)
         else:
             atoms.append(Atom([glyph], accents, _is_spaced(glyph, reach)))
+            words = [each for each in words[-3:] if abs(each.baseline - glyph.baseline) > 0.05 * glyph.size]
             words += [atoms[-1]] * atoms[-1].is_word
         reach = max(reach, glyph.right) if len(atoms) > 1 else glyph.right
     return atoms
@@ -76,6 +78,8 @@ def atoms_of(glyphs: Sequence[Glyph]) -> list[Atom]:
 
 def _is_spaced(glyph: Glyph, reach: float) -> bool:
     gap = (glyph.left - reach) / glyph.size
+    if glyph.text in ",.;)":  # after a script or an italic letter, PDFium sees a space
+        return gap > 0.25
     return gap > (0.03 if glyph.spaced and not UNSPACED.match(glyph.text) else 0.22)
 
 

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from beholder_engine.convert.blocks import Block, Span
+from beholder_engine.convert.ink import grown_to_ink
 from beholder_engine.convert.maths import symbols
 from beholder_engine.convert.maths.atoms import atoms_of
 from beholder_engine.convert.maths.gather import EQUATION_NUMBER
 from beholder_engine.convert.maths.latex import FormulaWriter
 from beholder_engine.convert.segments import Row, Segment, box_of, joined
+from beholder_engine.convert.sheet import Sheet
 from beholder_engine.convert.tables.columns import is_value
-from beholder_engine.text.pdf.glyphs import Bar
 
 _MAX_WORDS_BESIDE = 4  # such as "for all", or "otherwise"
+_MAX_SCANNED_ROWS = 6
+_SUM = re.compile(r"\b[a-zA-Z] ?[-+<>] ?[a-zA-Z\d]\b")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _GOES_ON = re.compile(r"[=<>+-]|\\(leq|geq|approx|equiv|sim|simeq|times|cdot|leqslant|geqslant|subset|subseteq) ")
 _ALIGNED = "\\begin{aligned}&%s\\end{aligned}"
@@ -25,6 +28,16 @@ class Formula:
 
     block: Block
     sure: bool
+
+
+def equation_numbers(segments: Sequence[Segment]) -> dict[Segment, Segment]:
+    """For each formula that has one to its right. Left apart, they would look like a table's column."""
+    found = {}
+    for number in (each for each in segments if EQUATION_NUMBER.fullmatch(each.text)):
+        level = [each for each in segments if each.top < number.y < each.bottom and each.right <= number.left]
+        if level and (nearest := max(level, key=lambda each: each.right)).is_formula:
+            found[nearest] = number
+    return found
 
 
 def is_display(row: Row, above: Row | None) -> bool:
@@ -43,7 +56,36 @@ def is_display(row: Row, above: Row | None) -> bool:
     return len(whole.text) > 2
 
 
-def read_formula(row: Row, bars: Sequence[Bar]) -> Formula:
+def with_scanned_formulas(rows: Sequence[Row]) -> list[Row]:
+    """OCR gives a formula as scraps in several rows. Each cluster of those becomes one row."""
+    clusters: list[list[Row]] = []
+    for row in rows:
+        last = clusters[-1][-1] if clusters else None
+        is_close = last and box_of(row)[1] - box_of(last)[3] < 0.35 * joined(row).height
+        if last and is_close and _is_scrap(last) and _is_scrap(row):
+            clusters[-1].append(row)
+        else:
+            clusters.append([row])
+    done = []
+    for cluster in clusters:
+        segments = [each for row in cluster for each in row]
+        numbers = [each for each in segments if EQUATION_NUMBER.fullmatch(each.text)]
+        parts = [each for each in segments if each not in numbers]
+        has_seed = any(each.is_formula or _SUM.search(each.text) for each in parts)
+        figures = sum(is_value(each.text) and len(each.text) > 2 and not each.is_formula and not _SUM.search(each.text) for each in parts)
+        if has_seed and 1 < len(cluster) <= _MAX_SCANNED_ROWS and len(numbers) < 2 and figures < 3:
+            done.append([replace(joined(parts), is_formula=True), *numbers])
+        else:
+            done += cluster
+    return done
+
+
+def _is_scrap(row: Row) -> bool:
+    is_text = any(each.glyphs or each.block or each.line.font_size or (each.is_prose and not each.is_formula) for each in row)
+    return not is_text and sum(len(word) > 3 for each in row for word in _WORD.findall(each.text)) <= 1
+
+
+def read_formula(row: Row, sheet: Sheet) -> Formula:
     parts, label = _without_number(row)
     whole = joined(parts)
     box = box_of(parts)
@@ -53,9 +95,11 @@ def read_formula(row: Row, bars: Sequence[Bar]) -> Formula:
         bottom = max(box[3], *(round(each.bottom) for each in glyphs))
         hung = [each for each in glyphs if symbols.is_extension_font(each.font)]
         box = (box[0], round(min(each.top for each in glyphs)) if hung else top, box[2], bottom)
-        writer = FormulaWriter(atoms_of(glyphs), bars)
+        writer = FormulaWriter(atoms_of(glyphs), sheet.bars)
         if writer.sure and writer.latex:
             return Formula(Block(kind="formula", box=box, spans=(Span(writer.latex, "math"),), label=label), True)
+    else:
+        box = grown_to_ink(sheet.image, box, min(each.height for each in parts))
     text = " ".join(whole.plain.replace("?", "").split())
     return Formula(Block(kind="paragraph", box=box, spans=(Span(text),), label=label), False)
 

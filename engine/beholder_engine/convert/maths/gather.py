@@ -25,7 +25,7 @@ def gather(segments: Sequence[Segment], bars: Sequence[Bar]) -> list[Segment]:
     loose = []
     for piece in pieces:
         hosts = [each for each in prose if each.glyphs and piece.glyphs and _lies_in(piece, each)]
-        if host := min(hosts, key=lambda each: abs(each.y - _ink_y(piece)), default=None):
+        if host := min(hosts, key=lambda each: (_covers(each, piece), abs(each.y - _ink_y(piece))), default=None):
             box = (min(host.left, piece.left), host.top, max(host.right, piece.right), host.bottom)
             prose[prose.index(host)] = replace(host, line=replace(host.line, box=box), glyphs=host.glyphs + piece.glyphs)
         else:
@@ -81,7 +81,8 @@ def _is_evident(segment: Segment) -> bool:
     if any(symbols.is_math(each) and (each.text.isalpha() or symbols.is_extension_font(each.font)) for each in glyphs):
         return True
     has_letter = any(each.text.isalpha() and (each.font.italic or each.font.bold) for each in glyphs)
-    return has_letter and any(each.text in symbols.RELATIONS for each in glyphs) and _is_piece(segment)
+    signs = (each for each in glyphs if each.text in symbols.RELATIONS or (symbols.is_math(each) and each.text in symbols.OPERATORS))
+    return has_letter and any(signs) and _is_piece(segment)
 
 
 def _has_variable(text: str) -> bool:
@@ -100,8 +101,15 @@ def _ink_y(segment: Segment) -> float:
 
 def _lies_in(piece: Segment, host: Segment) -> bool:
     reach = 0.4 * host.height
-    is_level = abs(_ink_y(piece) - host.y) < 0.7 * host.height
+    if _covers(host, piece) and abs(_ink_y(piece) - host.y) > 0.7 * host.height:
+        return False
+    is_level = abs(_ink_y(piece) - host.y) < (0.7 if piece.height > 0.85 * host.height else 1.0) * host.height
     return is_level and piece.left < host.right + reach and host.left - reach < piece.right
+
+
+def _covers(host: Segment, piece: Segment) -> bool:
+    """A line leaves room for its own scripts."""
+    return any(each.size > 0.88 * host.height and piece.left < each.ink_x < piece.right for each in host.glyphs)
 
 
 def _touches(one: Segment, other: Segment, bars: Sequence[Bar]) -> bool:

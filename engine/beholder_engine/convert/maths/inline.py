@@ -36,7 +36,8 @@ def formula_ranges(atoms: Sequence[Atom], *, italics_count: bool) -> Iterator[ra
 
 def prose_words(atoms: Sequence[Atom]) -> int:
     main = main_atom(atoms)
-    return sum(atom.is_word and not _fits(atoms, at, main) for at, atom in enumerate(atoms))
+    words = (atom for at, atom in enumerate(atoms) if atom.is_word and not _fits(atoms, at, main))
+    return sum(len(word.glyphs) > 2 or not word.font.italic for word in words)
 
 
 def _fits(atoms: Sequence[Atom], at: int, main: Atom) -> bool:
@@ -54,7 +55,7 @@ def _fits(atoms: Sequence[Atom], at: int, main: Atom) -> bool:
             return True  # the name of an operator
     beside = [each for each in (before, after) if each and (each.text in symbols.OPERATORS or is_script(each, main))]
     is_tied = any(each.text in symbols.OPERATORS or (each is after and not each.spaced) for each in beside)
-    return atom.font.italic and len(atom.glyphs) <= 3 and is_tied
+    return (atom.font.italic or atom.font.bold) and len(atom.glyphs) <= 3 and is_tied
 
 
 def _is_variable(atom: Atom) -> bool:
@@ -109,6 +110,6 @@ def _is_evident(atoms: Sequence[Atom], main: Atom, italics_count: bool) -> bool:
     strong = [atom for atom in atoms if symbols.is_math(atom.glyphs[0]) and atom.text not in _NOTE_MARKS]
     if any(atom.text[0].isalpha() or atom.text in symbols.BIG_OPERATORS | {"√", "∞"} for atom in strong):
         return True
-    has_letter = any(atom.is_word and (atom.font.italic or not atom.text.isascii()) for atom in atoms)
+    has_letter = any(atom.is_word and (atom.font.italic or atom.font.bold or not atom.text.isascii()) for atom in atoms)
     has_structure = any(atom.text in _SIGNS - {"(", ")", "/"} or is_script(atom, main) for atom in atoms)
     return has_letter and (bool(strong) or (italics_count and has_structure))

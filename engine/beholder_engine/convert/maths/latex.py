@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from beholder_engine.convert.maths import symbols
 from beholder_engine.convert.maths.atoms import AXIS, Atom, is_hung
@@ -36,7 +37,8 @@ class FormulaWriter:
 
     def __init__(self, atoms: Sequence[Atom], bars: Sequence[Bar]) -> None:
         self.sure = not any("?" in atom.text or not atom.text.isprintable() for atom in atoms)
-        nodes = [_node(atom) for atom in atoms if atom.text != "?"]
+        nodes = [_node(atom, after) for atom, after in zip_longest(atoms, atoms[1:]) if atom.text != "?"]
+        self._size = _main_size(nodes)
         self.latex = symbols.composed(self._write(nodes, _bars_among(nodes, bars), 0)) if nodes else ""
 
     def _write(self, nodes: list[_Node], bars: Sequence[Bar], depth: int) -> str:
@@ -63,8 +65,11 @@ class FormulaWriter:
         largest = max(below, key=lambda node: node.size)
         if root := next((node for node in nodes if node.text == "√" and _meets(node, bar)), None):
             below = [node for node in below if node.top < root.bottom] or below
-            whole = _around([root, *below], f"\\sqrt{{{inside(below)}}}", _baseline(below, narrower), largest.size)
-            parts = [root, *below]
+            index = [node for node in nodes if root.left < node.x < root.right and node.size < 0.7 * largest.size]
+            index = [node for node in index if root.top - node.size < node.top and node.bottom < root.bottom]
+            parts = [root, *index, *below]
+            latex = f"\\sqrt{f'[{inside(index)}]' if index else ''}{{{inside(below)}}}"
+            whole = _around(parts, latex, _baseline(below, narrower), largest.size)
         elif above and _is_centred(above, bar) and _is_centred(below, bar):
             parts = above + below
             whole = _around(parts, f"\\frac{{{inside(above)}}}{{{inside(below)}}}", 0, largest.size)
@@ -75,40 +80,38 @@ class FormulaWriter:
         return [node for node in nodes if node not in parts] + [whole]
 
     def _with_limits(self, nodes: list[_Node], operator: _Node, depth: int) -> list[_Node]:
-        size = max(operator.size, *(node.size for node in nodes if not node.is_tall or node is operator))
+        size = _main_size(nodes)
         small = [node for node in nodes if node.size < 0.92 * size and node is not operator]
-        lower = _chain([node for node in small if node.top > operator.bottom - 0.05 * node.size], operator)
-        upper = _chain([node for node in small if node.bottom < operator.top + 0.05 * node.size], operator)
+        lower = _limit([node for node in small if node.top > operator.bottom - 0.05 * node.size], operator)
+        upper = _limit([node for node in small if node.bottom < operator.top + 0.05 * node.size], operator)
         parts = [operator, *lower, *upper]
         whole = _around(parts, operator.latex + self._scripts(lower, upper, depth), operator.baseline, operator.size)
         whole.is_tall = operator.is_tall
         return [node for node in nodes if node not in parts] + [whole]
 
     def _in_a_row(self, nodes: list[_Node], depth: int) -> str:
-        size = max(node.size for node in nodes)
-        ordinary = [node for node in nodes if not node.is_tall and node.size > 0.8 * size]
-        size = max((node.size for node in ordinary), default=size)
-        main = next(node for node in ordinary or nodes if node.size > 0.9 * size)
+        size = _main_size(nodes)
+        baseline = _main_baseline(nodes, size)
+        is_nested = size < 0.8 * self._size  # the smallest size has scripts of the same size
         written: list[str] = []
         opened: list[int] = []
         off: list[_Node] = []
         last = None
         for node in (*nodes, None):
-            slack = 0.5 if node and node.is_tall and node.size > 0.8 * size else 0.3 if node and node.size > 0.9 * size else 0.1
-            if node and abs(node.baseline - main.baseline) > slack * size:
+            if node and _is_script(node, baseline, size, is_nested=is_nested, after_script=bool(off)):
                 off.append(node)
                 continue
-            lower = [each for each in off if each.baseline > main.baseline]
+            lower = [each for each in off if _owner(each, off).baseline > baseline]
             upper = [each for each in off if each not in lower]
             if node and last and (last.text, node.text) == ("(", ")") and _is_binomial(upper, lower):
                 written[-1] = f"\\binom{{{self._write(upper, (), depth)}}}{{{self._write(lower, (), depth)}}}"
                 del opened[len(opened) - last.is_tall :]
             else:
-                self.sure &= all(each.size < 0.92 * size or each.is_tall for each in off)
+                self.sure &= is_nested or all(each.size < 0.92 * size for each in off)
                 written += ["{}" * (not last) + self._scripts(lower, upper, depth)] if off else []
                 if node and last and not off and node.left - last.right > 0.8 * size:
                     written.append("\\quad ")
-                if node and not (last and node.text == last.text and node.is_tall and node.left - last.left < 1):
+                if node:
                     _append(written, opened, node)
             off = []
             last = node
@@ -121,12 +124,15 @@ class FormulaWriter:
         return below + (f"^{{{self._write(upper, (), depth)}}}" if upper else "")
 
 
-def _node(atom: Atom) -> _Node:
+def _node(atom: Atom, after: Atom | None) -> _Node:
     glyphs = atom.glyphs
-    if atom.text in symbols.FUNCTIONS:
+    if atom.text == "mod":
+        latex = "\\operatorname{mod}"
+    elif atom.text in symbols.FUNCTIONS:
         latex = f"\\{atom.text} "
-    elif atom.is_word and atom.text.isascii() and len(glyphs) > (3 if atom.font.italic else 1):
-        latex = f"\\text{{ {atom.text} }}" if atom.spaced and atom.text.islower() else f"\\mathrm{{{atom.text}}}"
+    elif atom.is_word and atom.text.isascii() and len(glyphs) > (3 if atom.font.italic or atom.font.bold else 1):
+        is_prose = atom.spaced and atom.text.islower() and (not after or after.spaced)
+        latex = f"\\text{{ {atom.text} }}" if is_prose else f"\\mathrm{{{atom.text}}}"
     else:
         latex = "".join(
             f"\\{symbols.ACCENTS[symbols.character(mark)][0]}{{{symbols.latex_of(each)}}}"
@@ -197,6 +203,43 @@ def _is_binomial(upper: Sequence[_Node], lower: Sequence[_Node]) -> bool:
     )
 
 
+def _main_size(nodes: Sequence[_Node]) -> float:
+    """Big symbols may be scaled up, so they count only where all else is their scripts."""
+    ordinary = max((node.size for node in nodes if not node.is_tall), default=0.0)
+    tall = min((node.size for node in nodes if node.is_tall), default=0.0)
+    is_scripts = all(node.is_tall or node.size < 0.8 * tall for node in nodes)
+    return tall if is_scripts and len({round(node.size) for node in nodes if not node.is_tall}) < 2 else ordinary
+
+
+def _main_baseline(nodes: Sequence[_Node], size: float) -> float:
+    full = [node for node in nodes if node.size > 0.9 * size]
+    guide = next((node for node in full if node.is_tall), full[0])
+    exact = (node for node in full if not node.is_tall and abs(node.baseline - guide.baseline) < 0.3 * size)
+    return next(exact, guide).baseline
+
+
+def _is_script(node: _Node, baseline: float, size: float, *, is_nested: bool, after_script: bool) -> bool:
+    offset = abs(node.baseline - baseline) / size
+    if node.is_tall and node.size > 0.8 * size:
+        return offset > 0.5
+    if node.size > 0.9 * size:
+        return offset > (0.12 if is_nested else 0.3)
+    return offset > 0.1 or (after_script and node.size < 0.65 * size)
+
+
+def _owner(node: _Node, scripts: Sequence[_Node]) -> _Node:
+    """A script's own script can be back on the baseline, and belongs with the one that it follows."""
+    larger = [each for each in scripts if 0.9 * each.size > node.size and each.left < node.left]
+    return min(larger, key=lambda each: abs(each.right - node.left) + abs(each.baseline - node.baseline), default=node)
+
+
+def _limit(nodes: Sequence[_Node], operator: _Node) -> list[_Node]:
+    """It is centred, which parts it from the next operator's."""
+    found = _chain(nodes, operator)
+    reach = min(max((node.right - operator.x for node in found), default=0), max((operator.x - node.left for node in found), default=0))
+    return [node for node in found if abs(node.x - operator.x) < reach + 0.1 * node.size]
+
+
 def _chain(nodes: Sequence[_Node], start: _Node) -> list[_Node]:
     """Those that are over or under `start`, and those that follow on from them to either side."""
     found = [node for node in nodes if start.left < node.x < start.right]
@@ -205,7 +248,7 @@ def _chain(nodes: Sequence[_Node], start: _Node) -> list[_Node]:
             node
             for node in nodes
             if node not in found
-            and any(max(node.left - each.right, each.left - node.right) < 0.24 * node.size for each in found)
+            and any(max(node.left - each.right, each.left - node.right) < 0.4 * node.size for each in found)
         ]
     ):
         found += more

@@ -1,10 +1,10 @@
 """Lines with mathematics, built again from their glyphs: a text layer scatters scripts and big symbols."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from beholder_engine.convert.maths.atoms import atoms_of, baseline_of, is_hung
-from beholder_engine.convert.maths.symbols import ACCENTS
+from beholder_engine.convert.maths.symbols import ACCENTS, character, is_extension_font
 from beholder_engine.convert.segments import Segment
 from beholder_engine.media.items import Box
 from beholder_engine.text.geometry import union
@@ -35,7 +35,7 @@ class _Run:
         if glyph.left - self.right > _MAX_GAP * size:
             return 1.0
         drop = (baseline_of(glyph) - self.baseline) / size
-        if is_hung(glyph) or glyph.text in ACCENTS or (not self.is_settled and glyph.size > 0.88 * self.size):
+        if is_hung(glyph) or character(glyph) in ACCENTS or (not self.is_settled and glyph.size > 0.88 * self.size):
             return abs(drop) / 0.5
         if glyph.size < 0.88 * self.size:
             return max(drop / _MAX_DROP, -drop / _MAX_RISE)
@@ -47,7 +47,7 @@ class _Run:
         self.glyphs.append(glyph)
         self.right = max(self.right, glyph.right)
         is_larger = glyph.size > (self.size / 0.88 if self.is_settled else 0.88 * self.size)
-        if is_larger and not is_hung(glyph) and glyph.text not in ACCENTS:
+        if is_larger and not is_hung(glyph) and character(glyph) not in ACCENTS:
             self.baseline = glyph.baseline
             self.size = glyph.size
             self.is_settled = True
@@ -55,7 +55,7 @@ class _Run:
 
 def lines_of(glyphs: Sequence[Glyph], points_per_pixel: float) -> Iterator[Segment]:
     runs: list[_Run] = []
-    for glyph in sorted(glyphs, key=lambda each: round(each.left)):
+    for glyph in sorted(_with_whole_bars(glyphs), key=lambda each: round(each.left)):
         baseline = baseline_of(glyph)
         near = (run for run in runs if abs(run.baseline - baseline) < run.size + glyph.size)
         best = min(near, key=lambda run: run.misfit(glyph), default=None)
@@ -64,6 +64,21 @@ def lines_of(glyphs: Sequence[Glyph], points_per_pixel: float) -> Iterator[Segme
         else:
             runs.append(_Run([glyph], baseline, glyph.size, glyph.right, not is_hung(glyph)))
     return (_segment(run, points_per_pixel) for run in runs)
+
+
+def _with_whole_bars(glyphs: Sequence[Glyph]) -> list[Glyph]:
+    """A tall bar is drawn as a pile of short ones."""
+    bars: list[Glyph] = []
+    rest = []
+    for glyph in sorted(glyphs, key=lambda each: each.top):
+        if not is_extension_font(glyph.font) or character(glyph) not in "|‖":
+            rest.append(glyph)
+        elif pile := next((e for e in bars if abs(e.left - glyph.left) < 1 and glyph.top < e.bottom + 2), None):
+            pile.bottom = glyph.bottom
+        else:
+            bars.append(replace(glyph))
+    kept = set(rest)
+    return [each for each in glyphs if each in kept] + bars
 
 
 def _segment(run: _Run, points_per_pixel: float) -> Segment:

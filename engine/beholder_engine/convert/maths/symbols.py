@@ -64,7 +64,7 @@ OPENING = frozenset("([{⟨⌊⌈")
 CLOSING = frozenset(")]}⟩⌋⌉")
 WITH_LIMITS = frozenset(["lim", "liminf", "limsup", "max", "min", "sup", "inf", "det", "gcd", "Pr"])
 FUNCTIONS = WITH_LIMITS | frozenset(
-    "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan exp log ln lg dim ker deg arg hom".split()  # noqa: SIM905
+    "mod sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan exp log ln lg dim ker deg arg hom".split()  # noqa: SIM905
 )
 # Each accent that is drawn as a character of its own: its command, and its combining form.
 ACCENTS = {
@@ -88,6 +88,9 @@ _COMPOSED = {
     "\\in /": "\\notin ",
     "\u0338": "\\not ",
     "\\sim =": "\\cong ",
+    "=\\sim ": "\\cong ",
+    "=\u0338": "\\neq ",
+    " }\\text{ ": " ",
     "\\mapsto -\\rightarrow ": "\\longmapsto ",
     "\\mapsto \\rightarrow ": "\\mapsto ",
     "-\\rightarrow ": "\\longrightarrow ",
@@ -146,4 +149,4 @@ def latex_of(glyph: Glyph) -> str:
 def composed(latex: str) -> str:
     for parts, whole in _COMPOSED.items():
         latex = latex.replace(parts, whole)
-    return re.sub(r"(?<=[a-zA-Z]) (?=[_^}])", "", latex).strip()
+    return re.sub(r"(\\[a-zA-Z]+) (?![a-zA-Z])", r"\1", latex).strip()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from beholder_engine.convert.segments import BULLETS, Row, Segment, joined
@@ -52,9 +53,32 @@ def find_columns(rows: Sequence[Row], rules: Rules) -> list[Column]:
     return kept
 
 
+def share_columns(row: Row, columns: Sequence[Column]) -> list[range]:
+    """For headings that part the columns among them, each centred over two or more. Otherwise nothing."""
+
+    def error(segment: Segment, span: range) -> float:
+        left, right = columns[span.start].left, columns[span[-1]].right
+        return abs((left + right) / 2 - segment.x) / (right - left)
+
+    if len(row) < 2 or any(is_value(each.text) and len(each.text) != 4 for each in row):  # years are headings too
+        return []
+    for start in (1, 0, 2):
+        spans: list[range] = []
+        for segment in row:
+            options = [range(start, stop) for stop in range(start + 2, len(columns) + 1)]
+            if not options or error(segment, span := min(options, key=partial(error, segment))) > 0.13:
+                break
+            spans.append(span)
+            start = span.stop
+        if len(spans) == len(row) and start == len(columns):
+            return spans
+    return []
+
+
 def split_cells(row: Row, rules: Rules, columns: Sequence[Column] = ()) -> Row:
     """Cuts segments at rules, and at wide spaces that fall between columns. A currency sign joins its amount."""
-    cells = [part for segment in row for part in _split(segment, rules, columns)]
+    is_full = len(row) > max(2, 0.55 * len(columns))
+    cells = [part for segment in row for part in _split(segment, rules, columns, 0.2 if is_full and len(row) < len(columns) else 0.5)]
     kept: Row = []
     for cell in cells:
         if kept and kept[-1].text in _PREFIXES and not rules.between_columns(kept[-1].right, cell.left, cell.y):
@@ -64,7 +88,7 @@ def split_cells(row: Row, rules: Rules, columns: Sequence[Column] = ()) -> Row:
     return kept
 
 
-def _split(segment: Segment, rules: Rules, columns: Sequence[Column]) -> Iterator[Segment]:
+def _split(segment: Segment, rules: Rules, columns: Sequence[Column], min_gap: float) -> Iterator[Segment]:
     words = sorted(segment.line.words, key=lambda word: word.box[0])
 
     def is_cut(one: Word, other: Word) -> bool:
@@ -72,11 +96,11 @@ def _split(segment: Segment, rules: Rules, columns: Sequence[Column]) -> Iterato
             return False
         if rules.between_columns(one.box[2] - 1, other.box[0] + 1, segment.y):
             return True
-        is_wide = other.box[0] - one.box[2] > 0.5 * segment.height or (is_value(one.text) and is_value(other.text))
+        is_wide = other.box[0] - one.box[2] > (0.5 if len(segment.text) > 30 else min_gap) * segment.height or (is_value(one.text) and is_value(other.text))
         slack = 0.3 * segment.height
         return is_wide and any(
-            one.box[2] < after.left + slack and before.right - slack < other.box[0] and one.box[0] < before.right
-            and after.left < other.box[2]
+            one.box[2] < after.left + slack and before.right - slack < other.box[0] and before.overlaps(segment)
+            and after.overlaps(segment)
             for before, after in pairwise(columns)
         )
 

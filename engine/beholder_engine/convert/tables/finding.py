@@ -26,21 +26,23 @@ def ruled_tables(segments: Sequence[Segment], rules: Rules) -> Iterator[list[Seg
     for stack in _stacks(rules.horizontal, height):
         left = min(rule.start for rule in stack) - height
         right = max(rule.end for rule in stack) + height
-        found: list[Segment] = []
-        for upper, lower in pairwise([*stack, Rule(float("inf"), 0, 0)]):
+        groups: list[list[Segment]] = [[]]
+        for upper, lower in pairwise(stack):
             band = [each for each in free if upper.at < each.y < lower.at and each.right > left and each.left < right]
-            walls = [r.at for r in rules.vertical if left < r.at < right and r.start < upper.at + height and r.end > lower.at - height]
-            if _is_table_band(band, (left, right), (lower.at - upper.at) / height, walls):
-                found += band
-                continue
-            rows = rows_of(found)
-            while rows and len(rows[-1]) == 1 and rows[-1][0].is_prose and rows[-1][0].width > 0.7 * (right - left):
-                rows.pop()  # notes under it
+            spanning = (rule for rule in rules.vertical if rule.start < upper.at + height and rule.end > lower.at - height)
+            walls = [rule.at for rule in spanning if left < rule.at < right]
+            if not _is_table_band(band, (left, right), (lower.at - upper.at) / height, walls):
+                groups.append([])
+            elif _clash(groups[-1], band):
+                groups.append(band)
+            else:
+                groups[-1] += band
+        for rows in (_without_titles(rows_of(group), rules) for group in groups):
             if sum(len(row) > 1 for row in rows) >= 2 and not _is_list(rows):
                 table = _with_open_ends(rows, [each for each in free if left < each.left and each.right < right])
+                table = [each for each in table if each in free]
                 free = [each for each in free if each not in table]
-                yield table
-            found = []
+                yield from [table] * bool(table)
 
 
 def aligned_tables(rows: Sequence[Row]) -> Iterator[range]:
@@ -73,7 +75,7 @@ def _stacks(rules: Sequence[Rule], height: float) -> list[list[Rule]]:
 
 def _is_table_band(band: Sequence[Segment], sides: tuple[float, float], depth: float, walls: Sequence[float]) -> bool:
     left, right = sides
-    if not band or depth == float("inf"):
+    if not band:
         return depth < _MAX_EMPTY_BAND
     rows = rows_of(band)
     if any(each.left < left or each.right > right or each.block for each in band):
@@ -94,6 +96,32 @@ def _is_table_band(band: Sequence[Segment], sides: tuple[float, float], depth: f
     )
 
 
+def _clash(above: Sequence[Segment], band: Sequence[Segment]) -> bool:
+    """Whether the two have different columns, as the boxes of a form do."""
+    one, other = ([row for row in rows_of(part) if len(row) > 1] for part in (above, band))
+    for rows, rest in ((one, other), (other, one)):
+        if len(rows) >= 3 and rest:
+            columns = find_columns(rest, Rules())
+            crossing = [any(sum(column.overlaps(each) for column in columns) > 1 for each in row) for row in rows]
+            if sum(crossing) > max(2, 0.6 * len(rows)):
+                return True
+    return False
+
+
+def _without_titles(rows: list[Row], rules: Rules) -> list[Row]:
+    """A table's frame can hold its title and its notes too."""
+    full = [at for at, row in enumerate(rows) if len(row) > 1]
+    if not full:
+        return []
+    columns = find_columns(rows, rules)
+
+    def is_text(at: int) -> bool:
+        return rows[at][0].is_prose and sum(column.overlaps(rows[at][0]) for column in columns) > 1
+
+    start = max((at + 1 for at in range(full[0]) if is_text(at) and columns[0].overlaps(rows[at][0])), default=0)
+    return rows[start : next((at for at in range(full[-1] + 1, len(rows)) if is_text(at)), len(rows))]
+
+
 def _with_open_ends(rows: list[Row], around: Sequence[Segment]) -> list[Segment]:
     """A table need not have a rule over its header, or under its last row."""
     table = [each for row in rows for each in row]
@@ -106,7 +134,8 @@ def _with_open_ends(rows: list[Row], around: Sequence[Segment]) -> list[Segment]
             box, own = box_of(table), box_of(row)
             counts = [sum(column.overlaps(each) for column in columns) for each in row]
             is_near = max(box[1] - own[3], own[1] - box[3]) < 1.6 * height
-            if not is_near or not _has_cells(row) or counts.count(1) < 2 or CAPTION.match(row[0].text):
+            fits = counts.count(1) >= 2 or (own[3] < box[3] and len(row) < len(columns) and not joined(row).text.endswith(".") and not any(each.is_prose for each in row))
+            if not is_near or not _has_cells(row) or not fits or CAPTION.match(row[0].text):
                 break
             table += row
     return table

@@ -7,8 +7,8 @@ from statistics import median
 
 from beholder_engine.convert.hyphens import Vocabulary
 from beholder_engine.convert.segments import Row, Segment, rows_of, usual_height
-from beholder_engine.convert.tables.columns import Column, find_columns, is_value, split_cells
-from beholder_engine.convert.tables.rules import Rules
+from beholder_engine.convert.tables.columns import Column, find_columns, is_value, share_columns, split_cells
+from beholder_engine.convert.tables.rules import Rules, without_misread_rules
 
 Cells = dict[int, list[Segment]]  # by column
 _MAX_HEADER_LINES = 5
@@ -35,6 +35,7 @@ class Grid:
     def __init__(self, segments: Sequence[Segment], rules: Rules) -> None:
         self._rules = rules
         self._height = usual_height(segments)
+        segments = [kept for each in segments if (kept := without_misread_rules(each, rules))] or segments
         rows = [split_cells(row, rules) for row in rows_of(segments)]
         rough = find_columns(rows, rules)
         rows = [split_cells(row, rules, rough) for row in rows]
@@ -50,7 +51,7 @@ class Grid:
             texts = [""] * len(self._columns)
             for line in group:
                 for at, cell in line.cells.items():
-                    is_head = self._lines.index(line) < self._head and len(self._groups) > 1
+                    is_head = self._lines.index(line) < self._head - 1 and len(self._groups) > 1
                     for column in line.spans.get(at, [at]) if is_head else [at]:
                         texts[column] = vocabulary.join(texts[column], " ".join(each.plain for each in cell))
             rows.append(tuple(texts))
@@ -59,8 +60,9 @@ class Grid:
     def _placed(self, row: Row, *, is_head: bool) -> _TableLine:
         cells: Cells = {}
         spans = {}
-        for segment in row:
-            span = self._span(segment, row, is_head=is_head)
+        shares = share_columns(row, self._columns) if is_head else []
+        for at, segment in enumerate(row):
+            span = shares[at] if shares else self._span(segment, row, is_head=is_head)
             cells.setdefault(span.start, []).append(segment)
             if len(span) > 1:
                 spans[span.start] = span

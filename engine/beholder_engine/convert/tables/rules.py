@@ -1,7 +1,7 @@
 """The ruled lines on a page, and the edges of its shaded bands, from its pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from beholder_engine.convert.segments import Segment
+from beholder_engine.text.geometry import union
 
+STROKES = "1|lI![]"  # what OCR may read an upright rule as
 _TEXT_PIXELS = 18  # a page is reduced until its print is about this high
 _CONTRAST = 9  # grey levels
 _MAX_RULES = 800  # in each direction; only a picture has more
@@ -48,16 +50,39 @@ def find_rules(image: Image.Image, segments: Sequence[Segment], height: float) -
     unit = height / scale
     across = _edges(grey)
     down = _edges(grey.T)
-    for word in (word for each in segments for word in each.line.words):  # print and its underlining are no rules
+    for word in (word for each in segments for word in each.line.words):  # print is no rule
         left, top, right, bottom = (edge // scale for edge in word.box)
         inset = (bottom - top) // 8
         across[top + inset : bottom - inset, max(left - 1, 0) : right + 2] = False
+        left += round(0.3 * unit) * (word.text[0] in STROKES)
+        right -= round(0.3 * unit) * (word.text[-1] in STROKES)
         down[max(left - 1, 0) : right + 2, top + inset : bottom - inset] = False
     horizontal, vertical = (
         [Rule(*(value * scale for value in rule)) for rule in _runs(mask, length * unit, unit)]
         for mask, length in ((across, 2.5), (down, 1.05))
     )
     return Rules([rule for rule in horizontal if not any(_underlines(rule, each) for each in segments)], vertical)
+
+
+def without_misread_rules(segment: Segment, rules: Rules) -> Segment | None:
+    """Drops a word's first or last character if a rule runs right through it, so that "|4" is never 14."""
+    if segment.line.font_size is not None:
+        return segment
+    height = segment.height
+    walls = [r.at for r in rules.vertical if r.start < segment.top - 0.2 * height and r.end > segment.bottom + 0.2 * height]
+    words = []
+    for word in segment.line.words:
+        text = word.text
+        left, top, right, bottom = word.box
+        if text[0] in STROKES and (x := next((x for x in walls if left - 1 <= x < left + 0.35 * height), None)):
+            text, left = text[1:], round(x) + 2
+        if text[-1:] in tuple(STROKES) and (x := next((x for x in walls if right - 0.35 * height < x <= right + 1), None)):
+            text, right = text[:-1], round(x) - 2
+        words += [replace(word, text=text, box=(left, top, max(right, left + 1), bottom))] * bool(text)
+    if not words or tuple(words) == segment.line.words:
+        return segment if words else None
+    text = " ".join(word.text for word in words)
+    return Segment(replace(segment.line, text=text, words=tuple(words), box=union(word.box for word in words)))
 
 
 def _edges(grey: NDArray[np.int16]) -> NDArray[np.bool_]:
