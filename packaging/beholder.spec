@@ -17,6 +17,7 @@ from bundling.project import PACKAGING
 work = Path(CONF["workpath"])
 required = contents.required_distributions()
 datas = collect_data_files("beholder_resources") + collect_data_files("jsonschema_specifications")
+datas += collect_data_files("latex2mathml")
 datas += contents.ocr_model_files()
 for name in sorted(required):
     datas += copy_metadata(name)

@@ -92,7 +92,8 @@ def real_models():
             if os.environ.get("CI") or "Hugging Face" not in str(error):
                 raise
             pytest.skip(str(error))
-        Library(folder).use(model_id)
+        if not Library(folder).find(model_id).helper:
+            Library(folder).use(model_id)
         return folder
 
     return install

@@ -32,6 +32,8 @@ _WARNINGS = {
     "The code of others within Qt: https://doc.qt.io/qt-6/licenses-used-in-qt.html",
     r"PP-OCR": "The PP-OCR models, which read print, are Baidu's and the PaddleOCR authors', under the Apache License, "
     "version 2.0. They are included as RapidOCR converted them; its section has their notice.",
+    r"unimathsymbols": "latex2mathml's table of symbols is Günter Milde's, under the LaTeX Project Public License, "
+    "version 1.3 or later, and is included unchanged.",
     r"libheif": "libheif and libde265, which read HEIC, are shared libraries under the LGPL, version 3.",
     r"raw_r": "LibRaw, which reads camera RAW files, is a shared library under the LGPL, version 2.1.",
     r"pylibjxl": "libjxl, which reads JPEG XL, is the JPEG XL Project Authors', under the BSD 3-Clause License. It is "

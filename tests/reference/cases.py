@@ -7,25 +7,33 @@ import hashlib
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from tests.support.drawings import landscape, noise
 
+HELPER = "granite-docling-258m"
+FORMULA = Path(__file__).with_name("formula.png")  # set with pdfTeX
 REAL = {
     "smolvlm-256m": ("HuggingFaceTB/SmolVLM-256M-Instruct", "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"),
     "smolvlm2-500m": ("HuggingFaceTB/SmolVLM2-500M-Video-Instruct", "4cde9d208e19519c36917aa170fffc7e381aa0ad"),
     "smollm2-135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac"),
+    HELPER: ("ibm-granite/granite-docling-258M", "cfc93c2fafd4b19bc7ea2f4206d4579d0ab9de6a"),
 }
 SAVED = Path(__file__).with_name("checkpoints")  # written by `write_checkpoints`
 FAMILIES = ["lfm3_vl", "lfm2_vl", "qwen3_vl", "qwen3_5", "gemma4", "qwen3", "smolvlm"]
 # A clip of three seconds, at a size that needs no resizing: transformers resizes frames with torchvision, not Pillow.
 CLIPS = {"lfm3_vl": (6, (40, 24)), "qwen3_vl": (6, (40, 24)), "qwen3_5": (6, (40, 24)), "gemma4": (3, (120, 84))}
 STEPS = 6  # tokens decoded after the prompt
+HELPER_STEPS = 96  # its whole answer
+TOP_TOKENS = 32  # whose log-probabilities are kept, to measure the 8-bit build
 KEPT_LOGITS = 2048  # an even spread of the vocabulary, to keep the fixtures small
 
 
 def conversation(name):
     if name in ("smollm2-135m", "tiny-text", "qwen3"):
         return [("user", ["Name a colour."]), ("assistant", ["Blue."]), ("user", ["And 2 more, naïvely? 好"])]
+    if name == HELPER:
+        return [("user", [Image.open(FORMULA).convert("RGB"), "Convert formula to LaTeX."])]
     if name in REAL:
         return [("user", [landscape(), "Describe this image in detail."])]
     count, size = CLIPS.get(name, (0, None))

@@ -3,7 +3,7 @@
 It runs in an environment of its own, on what `tests.bench.convert` wrote:
 
     pip install --no-deps olmocr==0.4.27
-    pip install playwright beautifulsoup4 lxml fuzzysearch rapidfuzz numpy tqdm
+    pip install playwright beautifulsoup4 docling-core lxml fuzzysearch rapidfuzz numpy tqdm
     python tests/reference/score_pages.py SAMPLES/pages/truth.json OUT [--chromium PATH] [--failures]
 """
 
@@ -13,6 +13,7 @@ from collections import defaultdict
 from functools import partialmethod
 from pathlib import Path
 
+from docling_core.types.doc.document import DoclingDocument, DocTagsDocument
 from olmocr.bench.tests import load_single_test
 from playwright.sync_api import BrowserType
 
@@ -28,6 +29,16 @@ TUNED_ON = {
 }
 
 
+def markdown_of(path):
+    """granite-docling's own tags are turned into Markdown by its publisher's library."""
+    if path.exists():
+        return path.read_text(encoding="utf-8")
+    tags = DocTagsDocument.from_doctags_and_image_pairs(
+        [path.with_suffix(".doctags").read_text(encoding="utf-8")], None
+    )
+    return DoclingDocument.load_from_doctags(tags).export_to_markdown(escape_underscores=False, escape_html=False)
+
+
 def score(truth, folder, failures):
     passed = defaultdict(list)
     for file, checks in truth.items():
@@ -35,7 +46,7 @@ def score(truth, folder, failures):
         half = "tuned on" if name in TUNED_ON else "held out"
         results = []
         for number, check in enumerate(checks):
-            markdown = (folder / f"{name}.{check['page']}.md").read_text(encoding="utf-8")
+            markdown = markdown_of(folder / f"{name}.{check['page']}.md")
             is_right, why = load_single_test({"pdf": file, "id": f"{name} {number}", **check}).run(markdown)
             results.append(is_right)
             for key in ((half, check["type"]), (half, "all"), ("both", check["type"]), ("both", "all")):

@@ -19,14 +19,27 @@ import transformers
 from huggingface_hub import snapshot_download
 from PIL import Image
 
-from tests.reference.cases import FAMILIES, REAL, SAVED, STEPS, conversation, pixels_digest, thinned
+from tests.reference.cases import (
+    FAMILIES,
+    HELPER,
+    HELPER_STEPS,
+    REAL,
+    SAVED,
+    STEPS,
+    TOP_TOKENS,
+    conversation,
+    pixels_digest,
+    thinned,
+)
 from tests.support import tiny
 
 
 def checkpoint(name, scratch):
     if name in REAL:
         repository, revision = REAL[name]
-        return snapshot_download(repository, revision=revision, allow_patterns=["*.json", "*.txt", "*.safetensors"])
+        return snapshot_download(
+            repository, revision=revision, allow_patterns=["*.json", "*.txt", "*.jinja", "*.safetensors"]
+        )
     return {"tiny-vision": tiny.write_vision_model, "tiny-text": tiny.write_text_model}[name](Path(scratch))
 
 
@@ -59,19 +72,22 @@ def write(name):
         )
         output = kind.from_pretrained(folder, dtype=torch.float32).generate(
             **inputs,
-            max_new_tokens=STEPS,
+            max_new_tokens=HELPER_STEPS if name == HELPER else STEPS,
             do_sample=False,
             use_cache=True,
             output_logits=True,
             return_dict_in_generate=True,
         )
     tiles = inputs["pixel_values"][0].numpy() if "pixel_values" in inputs else []
+    top = torch.cat(output.logits).log_softmax(-1).topk(TOP_TOKENS)
     np.savez_compressed(
         Path(__file__).parent / "fixtures" / f"{name}.npz",
         prompt=inputs["input_ids"][0].numpy(),
         pixels=[hashlib.sha256(tile.tobytes()).hexdigest() for tile in tiles],
         answer=output.sequences[0, inputs["input_ids"].shape[1] :].numpy(),
         logits=thinned(torch.cat(output.logits).numpy()),
+        top_tokens=top.indices.numpy(),
+        top_logprobs=top.values.numpy(),
     )
 
 

@@ -22,10 +22,10 @@ RECORDED = Path(__file__).parent / "812ad02"
 
 
 def write_data(home, scratch):
-    from beholder.batch.sheet import Row, Sheet, Task
     from beholder.guides import GuideSpec, presets, store_guide
     from beholder.settings import Settings, save_settings
 
+    from beholder.batch.sheet import Row, Sheet, Task
     from beholder.history.attachments import Attachments, region_of
     from beholder.history.records import Conversation, Draft, Entry
     from beholder.history.store import History

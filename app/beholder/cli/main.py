@@ -14,6 +14,7 @@ from beholder.cli.cache import cache
 from beholder.cli.conversations import conversations
 from beholder.cli.decide import decide
 from beholder.cli.find import find
+from beholder.cli.markdown import markdown
 from beholder.cli.models import models
 from beholder.cli.self_test import self_test
 from beholder.cli.serve import serve
@@ -52,6 +53,7 @@ def window(files: tuple[str, ...]) -> None:
 
 
 for _command in (ask, text, decide, batch, find, serve, models, conversations, cache, self_test):
+for _command in (ask, text, markdown, decide, batch, find, serve, models, cache, self_test):
     beholder.add_command(_command)
 
 

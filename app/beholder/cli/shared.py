@@ -88,6 +88,16 @@ def refuse_together(**given: object) -> None:
         raise InputError(f"Give {names[0]} or {names[1]}, not both.")
 
 
+def output_path(out: str, source: str) -> Path:
+    """Checked before the work, not after it."""
+    path = Path(out)
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{out} is a folder, or is in one that does not exist. Name a file to write.")
+    if path.exists() and Path(source).exists() and path.samefile(source):
+        raise InputError(f"{out} is the file that is being read. Choose another name.")
+    return path
+
+
 def question(files: Sequence[str], pages: str | None, text: str, guide: GuideSpec) -> Turn:
     return Turn("user", [*read_files(files, pages), text], guide)
 

@@ -1,6 +1,7 @@
 """`beholder text`"""
 
 import json
+from collections.abc import Iterator
 
 import click
 
@@ -8,21 +9,47 @@ import beholder_engine
 from beholder.cli import shared
 from beholder.formatting.records import page_record
 from beholder.formatting.text import UNREADABLE
-from beholder_engine import parse_pages, read_document
+from beholder_engine import Document, InputError, PageText, parse_pages, read_document, write_atomically
 
 
 @click.command()
 @click.argument("file")
 @shared.pages_option
+@click.option("--out", metavar="FILE", help="Write this file. An ending of .pdf makes a searchable PDF.")
 @shared.json_option
-def text(file: str, pages: str | None, as_json: bool) -> None:
-    """Print the text on a picture or in a document. No model is needed."""
-    document = read_document(file, pages=None if pages is None else parse_pages(pages))
+def text(file: str, pages: str | None, out: str | None, as_json: bool) -> None:
+    """Print the text on a picture or in a document, or make it a searchable PDF. No model is needed."""
+    chosen = None if pages is None else parse_pages(pages)
+    document = read_document(file, pages=chosen)
+    target = None if out is None else shared.output_path(out, file)
+    if target and target.suffix.lower() == ".pdf":
+        if as_json:
+            raise InputError("Give --json or a PDF to write, not both.")
+        write_atomically(target, beholder_engine.searchable_pdf(file, pages=chosen))
+        for _ in _pages(document):  # for their warnings; they have been read already
+            pass
+    elif target:
+        write_atomically(target, "".join(_pieces(document, as_json)).encode(errors="replace"))
+    else:
+        for piece in _pieces(document, as_json):
+            click.echo(piece, nl=False)
+
+
+def _pieces(document: Document, as_json: bool) -> Iterator[str]:
     if document.picture is None:
         record = {"file": document.name, "page": 1, "text": document.text, "lines": [], "codes": []}
-        click.echo(json.dumps([record], ensure_ascii=False) if as_json else document.text)
-        return
-    records = []
+        yield f"{json.dumps([record], ensure_ascii=False) if as_json else document.text}\n"
+    elif as_json:
+        records = [{"file": document.name, "page": number, **page_record(page)} for number, page in _pages(document)]
+        yield f"{json.dumps(records, ensure_ascii=False)}\n"
+    else:
+        for number, page in _pages(document):
+            if page.transcript:
+                yield page.transcript + "\n" * (1 + (number != document.pages[-1]))
+
+
+def _pages(document: Document) -> Iterator[tuple[int, PageText]]:
+    assert document.picture is not None
     for number in document.pages:
         picture = document.picture(number)
         page = beholder_engine.read_text(picture)
@@ -30,9 +57,4 @@ def text(file: str, pages: str | None, as_json: bool) -> None:
             click.echo(f"{picture.name}: {UNREADABLE}", err=True)
         elif not page.transcript:
             click.echo(f"{picture.name} has no text.", err=True)
-        if as_json:
-            records.append({"file": document.name, "page": number, **page_record(page)})
-        elif page.transcript:
-            click.echo(page.transcript + "\n" * (number != document.pages[-1]))
-    if as_json:
-        click.echo(json.dumps(records, ensure_ascii=False))
+        yield number, page

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 from PIL import Image
@@ -16,11 +17,13 @@ _INK = 70  # grey levels from the paper's own
 def with_bullets(lines: Sequence[Segment], margin: float, page: Callable[[], Image.Image]) -> list[Segment]:
     """`margin` is the column's left edge. The page is drawn only if a line is set in from it, as an item's text is."""
     marked = list(lines)
-    is_all_inset = all(line.left - margin < 0.5 * line.height for line in lines) and not any(e.glyphs for e in lines)
-    for at, line in enumerate(lines):
-        inset = (line.left - margin) / line.height
-        opens_paragraph = any(0 < after.y - line.y < 1.6 * line.height and after.left < line.left - 0.5 * line.height and line.is_prose and after.left < margin + 0.5 * line.height for after in lines[at + 1 : at + 2])
-        is_candidate = (0.5 < inset < 9 or is_all_inset) and not (opens_paragraph and line.glyphs)
+    may_be_all_items = all(not line.glyphs and line.left - margin < 0.5 * line.height for line in lines)
+    for at, (line, after) in enumerate(zip_longest(lines, lines[1:])):
+        is_first_line = line.is_prose and after and after.left - margin < 0.5 * line.height  # of a paragraph
+        is_inset = 0.5 < (line.left - margin) / line.height < 9
+        is_candidate = may_be_all_items or (
+            is_inset and not (line.glyphs and is_first_line and after.y - line.y < 1.6 * line.height)
+        )
         if is_candidate and line.text[0] not in BULLETS and (x := _bullet_x(page(), line)) is not None:
             word = Word("•", (x, line.top, x + 1, line.bottom))
             whole = replace(line.line, text=f"• {line.text}", box=(x, *line.box[1:]), words=(word, *line.line.words))

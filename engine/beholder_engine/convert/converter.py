@@ -36,7 +36,9 @@ class Converter:
 
     HELPER_ID = HELPER_ID
 
-    def __init__(self, helper: Callable[[], Model | None] = lambda: None, *, cancel: threading.Event | None = None) -> None:
+    def __init__(
+        self, helper: Callable[[], Model | None] = lambda: None, *, cancel: threading.Event | None = None
+    ) -> None:
         self._helper = helper
         self._cancel = cancel or threading.Event()
 
@@ -53,7 +55,9 @@ class Converter:
             raise InputError(f"{source.name} is text already. Only pictures and PDFs can be converted.")
         return self._pages(source.pages, source.picture)
 
-    def _pages(self, numbers: Sequence[int], picture_of: Callable[[int], Picture]) -> Iterator[Progress | ConvertedPage]:
+    def _pages(
+        self, numbers: Sequence[int], picture_of: Callable[[int], Picture]
+    ) -> Iterator[Progress | ConvertedPage]:
         reader = TextReader(cancelled=self._cancel.is_set)
         margins = MarginFinder()
         for done, number in enumerate(numbers):
@@ -64,7 +68,9 @@ class Converter:
             page = yield from self._page(picture, reader.read(picture), margins)
             yield replace(page, number=number)
 
-    def _page(self, picture: Picture, text: PageText, margins: MarginFinder) -> Generator[Progress, None, ConvertedPage]:
+    def _page(
+        self, picture: Picture, text: PageText, margins: MarginFinder
+    ) -> Generator[Progress, None, ConvertedPage]:
         sheet = Sheet(picture, text)
         left_out = margins.find(sheet)
         layout = PageLayout(sheet, left_out)

@@ -27,13 +27,16 @@ class BodyType:
             sizes = [each.height for each in plain if each.height < 1.3 * self.height for _ in each.text]
             self.height = max(self.height, sizes[len(sizes) // 8]) if sizes and len(long) >= 3 else self.height
         self._pitch = median(_pitch(each) for each in sample for _ in range(1 + len(each.text) // 8))
+        self.largest = max(map(self.scale, segments))
         self.is_bold = 2 * sum(each.line.bold for each in sample) > len(sample) >= 3
 
     def scale(self, segment: Segment) -> float:
         """Its size against the body's. OCR's heights vary with the letters, so there the widths count too."""
         if segment.line.font_size is not None:
             return segment.height / self.height
-        return min(segment.height / self.height + 0.15, (segment.height / self.height + _pitch(segment) / self._pitch) / 2)
+        return min(
+            segment.height / self.height + 0.15, (segment.height / self.height + _pitch(segment) / self._pitch) / 2
+        )
 
 
 def heading_level(lines: Sequence[Segment], body: BodyType) -> int:
@@ -49,7 +52,9 @@ def heading_level(lines: Sequence[Segment], body: BodyType) -> int:
     number = _NUMBER.match(text)
     if len(lines) == _MAX_LINES and scale < 1.5:
         return 0
-    is_large = scale > (1.14 if is_exact and (number or lines[0].line.bold) else 1.22) and (scale > 1.5 or not text.endswith("."))
+    is_large = scale > (1.14 if is_exact and (number or lines[0].line.bold) else 1.22) and (
+        scale > 1.5 or not text.endswith(".")
+    )
     is_bold = all(map(is_all_bold, lines)) and not body.is_bold and len(lines) <= 2 and not text[0].islower()
     is_short = len(lines) == 1 and len(text) < 70 and not text.endswith((".", ":"))
     is_marked = is_short and number and (text.isupper() or (number[2] and text[number.end() - 1].isupper()))
@@ -57,7 +62,8 @@ def heading_level(lines: Sequence[Segment], body: BodyType) -> int:
         return 0
     if number and scale < 1.9:
         return min(6, 2 + number[2].count("."))
-    return 1 if scale > 1.65 else 2 if is_large else 3
+    is_title = scale > 1.65 or scale > max(1.45, 0.97 * body.largest)
+    return 1 if is_title else 2 if is_large else 3
 
 
 def is_all_bold(segment: Segment) -> bool:

@@ -43,7 +43,9 @@ def ask_for_latex(
         stop_on_repetition=False,
     )
     answer = None
-    for event in model.context().ask([Message("user", picture_from_image(crop), _PROMPT)], options, cancel=cancel):
+    for event in model.context(store=False).ask(
+        [Message("user", picture_from_image(crop), _PROMPT)], options, cancel=cancel
+    ):
         answer = event
         yield
     assert isinstance(answer, Answer)

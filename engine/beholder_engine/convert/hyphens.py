@@ -16,7 +16,9 @@ class Vocabulary:
 
     def __init__(self, lines: Iterable[str] = (), *, hyphenates: bool = True) -> None:
         """`hyphenates` is whether the page is set so that words are broken at all."""
-        self._words = {word.lower() for line in lines for word in _WORD.findall(line)[1 : -1 if line[-1:] == "-" else None]}
+        self._words = {
+            word.lower() for line in lines for word in _WORD.findall(line)[1 : -1 if line[-1:] == "-" else None]
+        }
         self._hyphenates = hyphenates
 
     def join(self, before: str, after: str) -> str:

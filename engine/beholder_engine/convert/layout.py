@@ -12,15 +12,17 @@ from beholder_engine.convert.headings import BodyType
 from beholder_engine.convert.hyphens import Vocabulary
 from beholder_engine.convert.maths.display import equation_numbers, is_display, read_formula, with_scanned_formulas
 from beholder_engine.convert.prose import ProseWriter
-from beholder_engine.convert.segments import MARKER, Row, Segment, box_of, joined, rows_of
+from beholder_engine.convert.regions import side_by_side, tables_apart
+from beholder_engine.convert.segments import Row, Segment, box_of, joined
 from beholder_engine.convert.sheet import Sheet
-from beholder_engine.convert.tables.finding import aligned_tables, may_have_tables, ruled_tables
+from beholder_engine.convert.tables.aligned import aligned_tables
 from beholder_engine.convert.tables.grid import Grid
+from beholder_engine.convert.tables.ruled import may_have_tables, ruled_tables
 from beholder_engine.convert.tables.rules import Rules, find_rules
 from beholder_engine.text.columns import xy_cut
 from beholder_engine.text.line import Line, Word
 from beholder_engine.text.plain import plain_text
-from beholder_engine.text.rows import Placed
+from beholder_engine.text.rows import Placed, is_slanted
 from beholder_engine.text.scripts import is_right_to_left
 
 _MIN_CODE_CONFIDENCE = 0.92  # handwriting can pass for monospaced
@@ -58,7 +60,10 @@ class PageLayout:
     def _is_typewritten(self) -> bool:
         """A letter or a receipt can be monospaced throughout, and is no listing."""
         typed = [each for each in self._segments if each.line.monospace]
-        return len(typed) > 0.5 * len(self._segments) and sum(bool(_CODE.search(e.text)) for e in typed) < 0.2 * len(typed)
+        if sum(each.is_prose and bool(each.glyphs) and not each.line.monospace for each in self._segments) > 1:
+            return False
+        coded = sum(bool(_CODE.search(each.text)) for each in typed)
+        return len(typed) > 0.5 * len(self._segments) and coded < 0.2 * len(typed)
 
     def _with_ruled_tables(self) -> list[Segment]:
         """Each table's segments give way to blank lines that hold its place among the columns."""
@@ -87,9 +92,12 @@ class PageLayout:
             yield [[each for item in row for each in owners[item]] for row in region]
 
     def _region(self, rows: list[Row]) -> list[Block]:
-        rows = with_scanned_formulas(_tables_apart(rows))
+        rows = with_scanned_formulas(tables_apart(rows))
         kinds = [self._kind(row, rows[at - 1] if at else None) for at, row in enumerate(rows)]
-        for found in aligned_tables([row if kind == "prose" else [joined(row)] for row, kind in zip(rows, kinds, strict=True)]):
+        kinds = ["prose" if _is_stray_code(rows, kinds, at) else kind for at, kind in enumerate(kinds)]
+        for found in aligned_tables(
+            [row if kind == "prose" else [joined(row)] for row, kind in zip(rows, kinds, strict=True)]
+        ):
             kinds[found.start : found.stop] = [f"table {found.start}"] * len(found)
         left, _, right, _ = box_of(each for row in rows for each in row)
         blocks: list[Block] = []
@@ -97,17 +105,16 @@ class PageLayout:
             places = list(group)
             own = rows[places[0] : places[-1] + 1]
             if kind == "prose":
-                for lines in _side_by_side(own):
+                for lines in side_by_side(own):
                     is_last = places[-1] == len(rows) - 1
                     lines = with_bullets(lines, left, lambda: self._sheet.image)
                     blocks += self._prose.blocks(lines, right - left, opens_column=not places[0], ends_column=is_last)
             elif kind == "formula":
-                formulas = [read_formula(row, self._sheet) for row in own]
+                formulas = [read_formula(row, self._sheet.bars, lambda: self._sheet.image) for row in own]
                 self.unsure += [each.block for each in formulas if not each.sure]
                 blocks += [each.block for each in formulas]
             elif kind == "code":
-                lines = [replace(e.line, block=0, row=at, monospace=True) for at, row in enumerate(own) for e in row]
-                blocks.append(Block(kind="code", box=box_of(e for row in own for e in row), spans=(Span(plain_text(lines), "code"),)))
+                blocks.append(_listing(own))
             elif kind == "placed":
                 blocks += [row[0].block for row in own if row[0].block and row[0].top == row[0].block.box[1]]
             else:
@@ -119,7 +126,9 @@ class PageLayout:
             return "placed"
         if is_display(row, above):
             return "formula"
-        typed = sum(len(each.text) for each in row if each.line.monospace and each.line.confidence > _MIN_CODE_CONFIDENCE)
+        typed = sum(
+            len(each.text) for each in row if each.line.monospace and each.line.confidence > _MIN_CODE_CONFIDENCE
+        )
         if 2 * typed <= sum(len(each.text) for each in row) or self._is_typewritten:
             return "prose"
         is_wrapped = above and above[-1].is_prose and not above[-1].line.monospace and above[-1].text[-1] not in ".:"
@@ -127,10 +136,32 @@ class PageLayout:
 
     def _table(self, segments: Sequence[Segment]) -> Block:
         box = box_of(segments)
-        rows = Grid(segments, self._rules).rows(self.vocabulary)
+        height = round(self._prose.body.height)
+        level = [_on_one_line(each, height) if is_slanted(each.line, 0) else each for each in segments]
+        rows = Grid(level, self._rules).rows(self.vocabulary)
         if is_right_to_left("".join(each.text for each in segments)):
             rows = tuple(row[::-1] for row in rows)
         return Block(kind="table", box=box, rows=rows)
+
+
+def _is_stray_code(rows: Sequence[Row], kinds: Sequence[str], at: int) -> bool:
+    """OCR can take one line of figures for monospaced, in the middle of a paragraph or at the head of a table."""
+    beside = [each for each in (at - 1, at + 1) if 0 <= each < len(rows)]
+    if kinds[at] != "code" or rows[at][0].glyphs or any(kinds[each] == "code" for each in beside):
+        return False
+    return len(rows[at]) > 1 or any(abs(rows[each][0].y - rows[at][0].y) < 1.7 * rows[at][0].height for each in beside)
+
+
+def _on_one_line(heading: Segment, height: int) -> Segment:
+    """A column's heading that is turned on end, as if it stood level at its foot."""
+    box = (heading.left, heading.bottom - height, heading.right, heading.bottom)
+    return Segment(replace(heading.line, box=box, words=(Word(heading.text, box),), angle=0.0))
+
+
+def _listing(rows: Sequence[Row]) -> Block:
+    lines = [replace(each.line, block=0, row=at, monospace=True) for at, row in enumerate(rows) for each in row]
+    box = box_of(each for row in rows for each in row)
+    return Block(kind="code", box=box, spans=(Span(plain_text(lines), "code"),))
 
 
 def _hyphenates(segments: Sequence[Segment]) -> bool:
@@ -138,48 +169,3 @@ def _hyphenates(segments: Sequence[Segment]) -> bool:
     prose = [each for each in segments if each.is_prose]
     flush = sum(abs(one.right - other.right) < 0.15 * one.height for one, other in pairwise(prose))
     return flush > 0.3 * len(prose) or sum(bool(re.search(r"[^\W\d]-$", each.text)) for each in prose) > 1
-
-
-def _tables_apart(rows: Sequence[Row]) -> list[Row]:
-    """What stands beside a table, in no column of its own, follows it."""
-    done: list[Row] = []
-    beside: list[Row] = []
-    for row in rows:
-        tables = [[each] for each in row if each.block]
-        rest = [each for each in row if not each.block]
-        if tables:
-            done += tables
-            beside += [rest] * bool(rest)
-        else:
-            done += [*beside, rest]
-            beside = []
-    return done + beside
-
-
-def _side_by_side(rows: Sequence[Row]) -> Iterator[list[Segment]]:
-    """Runs of lines. Short blocks that face each other, such as two addresses, are read one after the other."""
-
-    def gap_in(row: Row) -> tuple[int, int] | None:
-        gaps = [(a.right, b.left) for a, b in pairwise(row) if b.left - a.right > 2 * a.height and not MARKER.fullmatch(a.text)]
-        return max(gaps, key=lambda gap: gap[1] - gap[0], default=None)
-
-    lines: list[Segment] = []
-    at = 0
-    while at < len(rows):
-        end = at + 1
-        if gap := gap_in(rows[at]):
-            x = gap[1] - 0.5 * rows[at][0].height
-            while end < len(rows) and not any(each.left < x < each.right for each in rows[end]) and (
-                rows[end][0].top - rows[end - 1][0].bottom < 1.2 * rows[end][0].height
-            ):
-                end += 1
-        if gap and sum(bool(gap_in(row)) for row in rows[at:end]) > 1:
-            yield from [lines] * bool(lines)
-            lines = []
-            for is_left in (True, False):
-                yield from _side_by_side([part for row in rows[at:end] if (part := [e for e in row if (e.x < x) == is_left])])
-        else:
-            end = at + 1
-            lines.append(joined(rows[at]))
-        at = end
-    yield from [lines] * bool(lines)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from beholder_engine.convert.segments import CAPTION, MARKER, Row, Segment, box_of, rows_of, usual_height
+from beholder_engine.convert.segments import CAPTION, MARKER, NOTE_MARK, Row, Segment, box_of, rows_of, usual_height
 from beholder_engine.convert.sheet import Sheet
 
 # Shares of the page's height, from its edge.
@@ -13,8 +13,9 @@ _WIDE_MARGIN = 0.16  # for what is known by a page number, or from other pages
 _NUMBER_MARGIN = 0.25  # for a number on its own
 _MAX_ROWS = 4
 _MIN_LINE_NUMBERS = 10
-_PAGE_NUMBER = re.compile(r"(?i)[-–—\[(| ]*(\w{1,6}\.? )?([a-z]?-?\d{1,4}|[ivxlc]{1,6})( ?(/|\w{2,3}) ?\d{1,4})?[-–—\])| ]*")
-_NOTE = re.compile(r"[⁰¹²³⁴-⁹*∗†‡]")
+_PAGE_NUMBER = re.compile(
+    r"(?i)[-–—\[(| ]*(\w{1,6}\.? )?([a-z]?-?\d{1,4}|[ivxlc]{1,6})( ?(/|\w{2,3}) ?\d{1,4})?[-–—\])| ]*"
+)
 
 
 class MarginFinder:
@@ -52,7 +53,9 @@ class MarginFinder:
             return False
         if len(segments) == 1 and _PAGE_NUMBER.fullmatch(main.text) and main.height < 1.3 * body:
             is_folio = is_outermost and not at_top and main.text.isdigit()
-            return depth < (_NUMBER_MARGIN if is_folio else _WIDE_MARGIN if is_outermost or main.text.isdigit() else _MARGIN)
+            return depth < (
+                _NUMBER_MARGIN if is_folio else _WIDE_MARGIN if is_outermost or main.text.isdigit() else _MARGIN
+            )
         if depth > _WIDE_MARGIN or CAPTION.match(main.text) or any(map(_is_footnote, group)):
             return False
         if all(_mark(each, height) in self._seen for each in segments) and len(segments) <= 6:
@@ -83,8 +86,10 @@ def _groups(rows: Sequence[Row], body: float) -> list[list[Row]]:
 
 
 def _is_footnote(row: Row) -> bool:
-    is_marked = len(row) > 1 and row[0].height < 0.85 * row[1].height and row[1].left - row[0].right < 1.5 * row[1].height
-    return is_marked or bool(_NOTE.match(row[0].plain))
+    is_marked = (
+        len(row) > 1 and row[0].height < 0.85 * row[1].height and row[1].left - row[0].right < 1.5 * row[1].height
+    )
+    return is_marked or bool(NOTE_MARK.match(row[0].plain))
 
 
 def _is_ruled_off(row: Row, sheet: Sheet) -> bool:

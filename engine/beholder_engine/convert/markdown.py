@@ -1,4 +1,4 @@
-"""Blocks as Markdown: CommonMark, with pipe tables and LaTeX between dollar signs. Printed text never becomes markup."""
+"""Blocks as Markdown: CommonMark, with pipe tables and LaTeX between dollar signs. Print never becomes markup."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from beholder_engine.convert.blocks import Block, Span
 
 # Only what could be taken for markup is escaped, so that the source stays easy to read.
-_ALWAYS = r"\\(?=[^\w\s]|_|$)|`|<(?=[A-Za-z/!?]|[^\s<>]*@|$)|&(?=#?\w+;|$)|~(?=~)|(?<=~)~|(?<=\])[(:](?<!\]:)"
+_ALWAYS = r"\\(?=[^\w\s]|_|$)|`|<(?=[A-Za-z/!?]|[^\s<>]*@|$)|&(?=#?\w+;|$)|~(?=~|$)|(?<=~)~|(?<=\])[(:](?<!\]:)"
 _STARS = r"(?<!\s)\*|\*(?!\s)"
 _UNDERSCORES = r"(?<![^\W_])_|_(?![^\W_])"
 _DOLLAR_PAIR = re.compile(r"\$\$|\$\S(.*\S)?\$(?!\d)", re.DOTALL)
@@ -20,7 +20,9 @@ def to_markdown(blocks: Iterable[Block]) -> Iterator[str]:
     before: Block | None = None
     indents = [0]  # of the items of each level
     for block in blocks:
-        is_tight = before and before.kind == block.kind == "item" and not (block.level > before.level and _starts_late(block))
+        is_tight = (
+            before and before.kind == block.kind == "item" and not (block.level > before.level and _starts_late(block))
+        )
         if block.kind == "item":
             del indents[block.level + 1 :]
             marker = block.label if _NUMBER.fullmatch(block.label) else "-"
@@ -42,7 +44,7 @@ def _starts_late(item: Block) -> bool:
 
 def _block(block: Block) -> str:
     if block.kind == "heading":
-        return "#" * block.level + " " + re.sub(r"#$", r"\\#", _inline(block.spans).replace("\n", " "))
+        return "#" * block.level + " " + re.sub(r"#$", r"\\#", " ".join(_inline(block.spans).split()))
     if block.kind == "formula":
         tag = f" \\tag{{{block.label}}}" if block.label else ""
         return f"$$\n{block.text}{tag}\n$$"
@@ -78,7 +80,8 @@ def _inline(spans: Sequence[Span]) -> str:
             text += _fence(span.text, 1) + pad + span.text.replace("\n", " ") + pad + _fence(span.text, 1)
         else:
             escaped = markup.sub(lambda found: "\\" + found[0], span.text)
-            text += escaped if span.style == "plain" else _emphasised(escaped, span.style == "bold", text[-1:], after)
+            for line in escaped.splitlines(keepends=True):
+                text += line if span.style == "plain" else _emphasised(line, span.style == "bold", text[-1:], after)
     return text
 
 
@@ -87,7 +90,11 @@ def _emphasised(text: str, is_bold: bool, before: str, after: str) -> str:
     core = text.strip()
     start, _, end = text.partition(core) if core else ("", "", "")
     edges = ((core[:1], start or before), (core[-1:], end or after))
-    if not core or (start or before) == "*" or any(_is_mark(inner) and outer.isalnum() for inner, outer in edges):
+    if (
+        not any(map(str.isalnum, core))
+        or (start or before) == "*"
+        or any(_is_mark(inner) and outer.isalnum() for inner, outer in edges)
+    ):
         return text
     stars = "**" if is_bold else "*"
     return f"{start}{stars}{core}{stars}{end}"

@@ -15,8 +15,12 @@ from beholder_engine.text.line import Line
 from beholder_engine.text.pdf.glyphs import Glyph
 from beholder_engine.text.rows import Placed, group_rows
 
-CAPTION = re.compile(r"(?i:fig(ur[ea])?|tab(l[ea]u?|elle)?|abb(ildung)?|listing|example|exhibit|表|图|図)\.? ?[A-Z]?[\dIVX]")
-BULLETS = "•◦▪▫■□●○‣⁃∙·►▶▸➢➤✓✔❖◆◇–—*-"
+CAPTION = re.compile(
+    r"(?i:fig(ur[ea])?|tab(l[ea]u?|elle)?|abb(ildung)?|listing|example|exhibit|表|图|図)\.? ?[A-Z]?[\dIVX]"
+)
+SURE_BULLETS = "•◦▪▫■□●○‣⁃∙·►▶▸➢➤✓✔❖◆◇"
+BULLETS = SURE_BULLETS + "–—*-"  # these can start a line of prose too
+NOTE_MARK = re.compile(r"[⁰¹²³⁴-⁹*∗†‡]")
 MARKER = re.compile(rf"[{BULLETS}]|\(?(\d{{1,3}}|[a-z]|[ivx]{{2,4}})\)|(\d{{1,3}}|[a-z]|[ivx]{{2,4}})\.|\[\d{{1,3}}\]")
 
 

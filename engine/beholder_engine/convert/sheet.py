@@ -82,14 +82,19 @@ def _moved(glyph: Glyph, x: int, y: int) -> Glyph:
 
 
 def _rebuilt(segments: Sequence[Segment], strays: list[Glyph], *, has_maths: bool) -> list[Segment]:
-    """Lines with mathematics are built again from their glyphs. So are those where a word runs across a table's cells."""
+    """Lines are built again from their glyphs if they have mathematics, or a word that runs across cells."""
 
     def is_touched(segment: Segment) -> bool:
         glyphs = segment.glyphs
         is_whole = len(glyphs) >= 0.9 * len(segment.text.replace(" ", "")) or len(segment.text) < 8
         is_odd = len(glyphs) < 8 or any(is_math(each) or each.size < 0.88 * glyphs[0].size for each in glyphs)
         is_torn = any(not b.spaced and b.left - a.right > 0.8 * b.size for a, b in pairwise(glyphs))
-        return is_whole and (is_torn or (has_maths and is_odd)) and segment.line.font_size is not None and not segment.line.monospace
+        return (
+            is_whole
+            and (is_torn or (has_maths and is_odd))
+            and segment.line.font_size is not None
+            and not segment.line.monospace
+        )
 
     touched = [each for each in segments if is_touched(each) and not RIGHT_TO_LEFT.search(each.text)]
     if not touched:
@@ -102,7 +107,7 @@ def _rebuilt(segments: Sequence[Segment], strays: list[Glyph], *, has_maths: boo
 
 def _share_out(glyphs: Sequence[Glyph], segments: Sequence[Segment], size: tuple[int, int]) -> list[Glyph]:
     """Gives each glyph to its segment, and returns those on the page that have none."""
-    bands = defaultdict(list)
+    bands: dict[int, list[Segment]] = defaultdict(list)
     for segment in segments:
         for band in range(segment.top // _BAND - 1, segment.bottom // _BAND + 2):
             bands[band] += [segment] * (segment.line.font_size is not None)

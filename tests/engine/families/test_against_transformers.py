@@ -9,8 +9,9 @@ import pytest
 
 from beholder_engine import Clip, Library, LoadOptions, Message, picture_from_image
 from beholder_engine.families import describe
+from beholder_engine.generation.sampling import log_softmax
 from beholder_engine.nn.checkpoint import Checkpoint
-from tests.reference.cases import FAMILIES, SAVED, conversation, detail, pixels_digest, thinned
+from tests.reference.cases import FAMILIES, HELPER, SAVED, conversation, detail, pixels_digest, thinned
 
 FIXTURES = Path(__file__).parents[2] / "reference" / "fixtures"
 
@@ -107,3 +108,26 @@ def test_real_weights(name, real_models, script):
     expected = check(name, model, folder / name / "checkpoint", script)
     assert len(expected["prompt"]) == 876 or not model.capabilities.pictures
     assert model.capabilities == library.find(name).capabilities
+
+
+@pytest.mark.large
+def test_the_formula_helper_in_fp32(real_models, script):
+    folder = real_models(HELPER)
+    model = Library(folder).load(HELPER, LoadOptions(precision="fp32"))
+    check(HELPER, model, folder / "helpers" / HELPER / "checkpoint", script)
+
+
+@pytest.mark.large
+def test_the_formula_helper_in_8_bits(real_models):
+    expected = np.load(FIXTURES / f"{HELPER}.npz")
+    context = Library(real_models(HELPER)).load(HELPER).context(store=False)
+    context.load(messages_of(HELPER), "full")
+    chosen, divergences = [], []
+    for token, top, logprobs in zip(expected["answer"], expected["top_tokens"], expected["top_logprobs"], strict=True):
+        found = log_softmax(context.logits())
+        chosen.append(found.argmax())
+        divergences.append(np.sum(np.exp(logprobs) * (logprobs - found[top])))
+        context.accept(token)
+    print(f"mean KL {np.mean(divergences):.5f} over {len(chosen)} tokens")
+    assert np.exp(expected["top_logprobs"]).sum(1).min() > 0.999  # so the other tokens can be left out
+    assert np.mean(divergences) < 0.01 and chosen == expected["answer"].tolist()

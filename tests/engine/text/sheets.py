@@ -61,6 +61,7 @@ def pdf(*contents, page="", catalogue="", picture=None, extra=(), mapping=None):
     picture.save(jpeg, "JPEG", quality=92)
     pairs = [f"<{ord(code):02x}> <{text.encode('utf-16-be').hex()}>" for code, text in (mapping or {"a": "a"}).items()]
     fonts = {"Sans": "Helvetica", "Bold": "Helvetica-Bold", "Mono": "Courier", "Mapped": "Helvetica /ToUnicode 4 0 R"}
+    fonts |= {"Italic": "Times-Italic", "Symbol": "Symbol"}
     listed = "".join(f"/{key} <</Type /Font /Subtype /Type1 /BaseFont /{name}>>" for key, name in fonts.items())
     first = 5 + len(extra)
     kids = " ".join(f"{first + 2 * index} 0 R" for index in range(len(contents)))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QStackedWidget, QWidget
 
 from beholder.history.records import Attachment, StoredMessage
@@ -31,6 +32,8 @@ from beholder_engine import Document, write_atomically
 class ChatPage(QWidget):
     """The transcript, or the welcome screen, above the composer."""
 
+    convert_wanted = Signal(object)  # attachments
+
     def __init__(
         self,
         chat: ChatController,
@@ -49,6 +52,7 @@ class ChatPage(QWidget):
         self._preferences = preferences
         self.text = TextController(chat, history, preferences, tasks.text)
         self.quick_actions = QuickActions(chat, self.text, models=models, disk=tasks.disk, tell=tell)
+        self.quick_actions.convert_wanted.connect(self.convert_wanted)
         previews = ThumbnailLoader(history.attachments, tasks.previews, self.view)
         self.importer = AttachmentImporter(chat, history.attachments, tasks.files)
         self.sources = AttachmentSources(self, self.importer)
@@ -114,6 +118,7 @@ class ChatPage(QWidget):
             self.window(), attachment, attachments=self._attachments, text=self.text, queue=self._tasks.previews
         )
         viewer.region_chosen.connect(chosen)
+        viewer.convert_wanted.connect(lambda part: self.convert_wanted.emit([part]))
         viewer.show_place(*((source["page"], source["box"]) if source else ()))
 
     def edit_system_prompt(self) -> None:

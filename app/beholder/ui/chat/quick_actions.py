@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
@@ -23,6 +24,8 @@ _AMOUNT = re.compile(r"\d[.,]\d\d(?![\d%]|[.,]\d)")
 class QuickActions(QWidget):
     """A row of buttons, of which only those that fit the draft's attachments are shown."""
 
+    convert_wanted = Signal(object)  # attachments
+
     def __init__(
         self,
         chat: ChatController,
@@ -38,14 +41,16 @@ class QuickActions(QWidget):
         self._models = models
         self._tell = tell
         self._copy = Button("Copy text", self.copy_text, "action")
+        self._convert = Button("Convert", lambda: self.convert_wanted.emit(chat.draft.attachments), "action")
         self._describe = Button("Describe", partial(self._ask, "Describe this."), "action")
         self._summarise = Button("Summarise", partial(self._ask, "Summarise this."), "action")
         set_tooltip(self._copy, "Put the printed text on the clipboard, exactly as it is read.")
         self._receipt = Button(
             "Read as a receipt", lambda: disk.run(presets, lambda found: self._ask("", found[0])), "action"
         )
+        set_tooltip(self._convert, "Get it as text to edit, with its headings, lists, tables and formulas.")
         self.status = ElidedLabel("small")
-        self.buttons = row(self._copy, self._describe, self._summarise, self._receipt, spacing=6)
+        self.buttons = row(self._copy, self._convert, self._describe, self._summarise, self._receipt, spacing=6)
         self.setLayout(row(self.buttons, self.status, spacing=10, margins=(0, 0, 0, 2)))
         for signal in (chat.draft_changed, text.changed, models.changed):
             signal.connect(self._refresh)
@@ -73,6 +78,7 @@ class QuickActions(QWidget):
         has_document = any(each.pages for each in stills)
         can_ask = self._models.active is not None and not draft.text.strip()
         self._copy.setVisible(words > 0 or None in found)
+        self._convert.setVisible((words > 0 or None in found) and not all(each.is_text for each in stills))
         self._describe.setVisible(can_ask and not has_document and not self._models.unavailable_reason("pictures"))
         self._summarise.setVisible(can_ask and (has_document or words >= _MIN_WORDS_TO_SUMMARISE))
         amounts = sum(len(_AMOUNT.findall(each.text[:5000])) for each in found if each)

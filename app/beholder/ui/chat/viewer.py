@@ -18,6 +18,7 @@ class Viewer(QDialog):
     """A dialog that shows a picture, or a document a page at a time, on a `Canvas`."""
 
     region_chosen = Signal(object)
+    convert_wanted = Signal(object)  # the attachment, or the region that is marked
 
     def __init__(
         self,
@@ -41,6 +42,7 @@ class Viewer(QDialog):
         self.canvas = canvas = with_accessible_name(Canvas(), attachment.name)
         self._hint = ElidedLabel("muted")
         self.copy = Button("Copy text", self._copy)
+        self.convert = Button("Convert", self._convert)
         self.ask = Button("Ask about this region", self._choose, "primary")
         self.ask.setDefault(True)
         self.ask.setVisible(attachment.seconds is None)
@@ -54,7 +56,7 @@ class Viewer(QDialog):
             IconButton("plus", "Zoom in", canvas.zoom_in),
             Button("Fit", canvas.fit, "quiet"),
         )
-        buttons = (self.copy, Button("Close", self.reject), self.ask)
+        buttons = (self.copy, self.convert, Button("Close", self.reject), self.ask)
         self.setLayout(
             column(canvas, row(*zooms, self.page, self._hint, *buttons, margins=(12, 10, 12, 10)), spacing=0)
         )
@@ -107,6 +109,8 @@ class Viewer(QDialog):
         region = canvas.region().toAlignedRect()
         self.copy.setVisible(canvas.has_text)
         self.copy.set_text("Copy selection" if canvas.selected_text else "Copy text")
+        self.convert.setVisible(canvas.has_text or (canvas.has_region and self._attachment.seconds is None))
+        self.convert.set_text("Convert region" if canvas.has_region or canvas.selected_text else "Convert")
         if self._attachment.seconds is not None:
             self._hint.setText("The middle frame. The model sees frames from the whole clip.")
         elif canvas.has_region:
@@ -127,6 +131,11 @@ class Viewer(QDialog):
     def _region(self) -> Attachment:
         box = self.canvas.region().toAlignedRect()
         return region_of(self._shown, (box.left(), box.top(), box.right() + 1, box.bottom() + 1))
+
+    def _convert(self) -> None:
+        is_part = self.canvas.has_region or self.canvas.selected_text
+        self.convert_wanted.emit(self._region() if is_part else self._attachment)
+        self.accept()
 
     def _choose(self) -> None:
         self.region_chosen.emit(self._region())

@@ -1,7 +1,8 @@
 """The main window: puts the parts together, and takes what is dropped on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QStackedWidget
 
 from beholder.core.guides import GuideSpec
 from beholder.core.settings import Settings
-from beholder.history.records import Summary
+from beholder.history.records import Attachment, Summary
 from beholder.ui.batch.page import BatchPage
 from beholder.ui.chat.attachment_sources import holds_pictures
 from beholder.ui.chat.page import ChatPage
@@ -17,6 +18,7 @@ from beholder.ui.chat.sidebar import Sidebar
 from beholder.ui.controllers.api_server import ApiServerController
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.convertibles import from_attachments
 from beholder.ui.controllers.generation import GenerationController
 from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.models import NO_MODEL, ModelController
@@ -32,6 +34,9 @@ from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, kee
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder.ui.widgets.theme import apply_theme
 from beholder_engine import InputError, data_folder
+
+if TYPE_CHECKING:
+    from beholder.ui.convert.page import ConvertPage
 
 
 class MainWindow(QMainWindow):
@@ -62,11 +67,13 @@ class MainWindow(QMainWindow):
         )
         self._folder_button = folder = Button("Ask about a folder", self.show_batch, "quiet", "folder")
         self._find_button = find = Button("Find", self.show_find, "quiet", "search")
+        self._convert_button = Button("Convert to text", self.show_convert, "quiet", "document")
         panel = Button("Models and settings", self.show_settings, "quiet", "settings")
-        self.sidebar = Sidebar(history, self.chat, self.new_conversation, [find, folder, panel])
+        self.sidebar = Sidebar(history, self.chat, self.new_conversation, [find, folder, self._convert_button, panel])
         self.batch: BatchPage | None = None  # these two are built when first wanted
         self.settings: SettingsPanel | None = None
         self.finder = FindHost(self, tasks=tasks, models=models, notice=self.notice)
+        self.convert: ConvertPage | None = None
         self._closed = False
         self._lay_out()
         self.commands = build_menus(self.menuBar(), self._command_handlers())
@@ -117,6 +124,20 @@ class MainWindow(QMainWindow):
         self._pages.setCurrentWidget(page)
         page.box.setFocus()
 
+    def show_convert(self) -> "ConvertPage":
+        if not self.convert:
+            from beholder.ui.controllers.convert import ConvertController  # not at launch
+            from beholder.ui.convert.page import ConvertPage
+
+            run = ConvertController(self.tasks, self.models, self.preferences)
+            self.convert = ConvertPage(run, self.models, self.tasks, self.notice.tell)
+            self._pages.addWidget(self.convert)
+        self._pages.setCurrentWidget(self.convert)
+        return self.convert
+
+    def convert_attachments(self, attached: Sequence[Attachment]) -> None:
+        self.show_convert().start(from_attachments(attached, self.history.attachments))
+
     def show_settings(self) -> None:
         self.settings = self.settings or SettingsPanel(
             self, self.preferences, ModelsPage(self.models, self.tasks.network)
@@ -161,7 +182,10 @@ class MainWindow(QMainWindow):
         self._veil.hide()
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        if holds_pictures(event.mimeData()):
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if paths and self.convert and self._pages.currentWidget() is self.convert:
+            self.convert.open_paths(paths)
+        elif holds_pictures(event.mimeData()):
             self._take_pictures(event.mimeData())
         else:
             self.notice.report(
@@ -207,6 +231,8 @@ class MainWindow(QMainWindow):
             "capture": self.page.sources.capture,
             "folder": self.show_batch,
             "find": self.show_find,
+            "convert_files": lambda: self.show_convert().pick_files(),
+            "convert_folder": lambda: self.show_convert().pick_folder(),
             "export_markdown": lambda: self.export("md"),
             "export_html": lambda: self.export("html"),
             "settings": self.show_settings,
@@ -244,6 +270,7 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self.chat.refused.connect(self.notice.report)
+        self.page.convert_wanted.connect(self.convert_attachments)
         self.chat.sent.connect(self.notice.dismiss)
         self.page.importer.refused.connect(self.notice.report)
         self.page.importer.folder_given.connect(self.show_batch)
@@ -268,6 +295,11 @@ class MainWindow(QMainWindow):
         in_find = self._pages.currentWidget() is self.finder.page
         self._title.setText(conversation.title if in_chat else "Find" if in_find else "Ask about a folder")
         self.sidebar.mark_view(None if in_chat else self._find_button if in_find else self._folder_button)
+        self._title.setText(conversation.title if in_chat else "Ask about a folder")
+        self.sidebar.mark_view(None if in_chat else self._folder_button)
+        if self._pages.currentWidget() is self.convert:
+            self._title.setText("Convert to text")
+            self.sidebar.mark_view(self._convert_button)
         set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
         for name in ("export_markdown", "export_html", "regenerate"):
             self.commands[name].setEnabled(bool(conversation.entries))

@@ -1,8 +1,10 @@
 """Displayed formulas: from their glyphs where those tell enough, and otherwise left for the helper model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+
+from PIL.Image import Image
 
 from beholder_engine.convert.blocks import Block, Span
 from beholder_engine.convert.ink import grown_to_ink
@@ -11,15 +13,17 @@ from beholder_engine.convert.maths.atoms import atoms_of
 from beholder_engine.convert.maths.gather import EQUATION_NUMBER
 from beholder_engine.convert.maths.latex import FormulaWriter
 from beholder_engine.convert.segments import Row, Segment, box_of, joined
-from beholder_engine.convert.sheet import Sheet
 from beholder_engine.convert.tables.columns import is_value
+from beholder_engine.text.geometry import union
+from beholder_engine.text.pdf.glyphs import Bar
 
 _MAX_WORDS_BESIDE = 4  # such as "for all", or "otherwise"
 _MAX_SCANNED_ROWS = 6
 _SUM = re.compile(r"\b[a-zA-Z] ?[-+<>] ?[a-zA-Z\d]\b")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _GOES_ON = re.compile(r"[=<>+-]|\\(leq|geq|approx|equiv|sim|simeq|times|cdot|leqslant|geqslant|subset|subseteq) ")
-_ALIGNED = "\\begin{aligned}&%s\\end{aligned}"
+_BEGIN = "\\begin{aligned}&"
+_END = "\\end{aligned}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def is_display(row: Row, above: Row | None) -> bool:
         return False
     if any(each.block for each in row) or (len(row) > 2 and sum(is_value(each.text) for each in rest) > 1):
         return False
-    if rest and (rest[0] is parts[0] or len(parts) == 2 and is_value(rest[0].text)):
+    if rest and (rest[0] is parts[0] or (len(parts) == 2 and is_value(rest[0].text))):
         return False
     whole = joined(parts)
     if above and len(parts) == len(row) and (before := joined(above)).is_prose and not before.is_formula:
@@ -72,7 +76,10 @@ def with_scanned_formulas(rows: Sequence[Row]) -> list[Row]:
         numbers = [each for each in segments if EQUATION_NUMBER.fullmatch(each.text)]
         parts = [each for each in segments if each not in numbers]
         has_seed = any(each.is_formula or _SUM.search(each.text) for each in parts)
-        figures = sum(is_value(each.text) and len(each.text) > 2 and not each.is_formula and not _SUM.search(each.text) for each in parts)
+        figures = sum(
+            is_value(each.text) and len(each.text) > 2 and not each.is_formula and not _SUM.search(each.text)
+            for each in parts
+        )
         if has_seed and 1 < len(cluster) <= _MAX_SCANNED_ROWS and len(numbers) < 2 and figures < 3:
             done.append([replace(joined(parts), is_formula=True), *numbers])
         else:
@@ -81,11 +88,13 @@ def with_scanned_formulas(rows: Sequence[Row]) -> list[Row]:
 
 
 def _is_scrap(row: Row) -> bool:
-    is_text = any(each.glyphs or each.block or each.line.font_size or (each.is_prose and not each.is_formula) for each in row)
+    is_text = any(
+        each.glyphs or each.block or each.line.font_size or (each.is_prose and not each.is_formula) for each in row
+    )
     return not is_text and sum(len(word) > 3 for each in row for word in _WORD.findall(each.text)) <= 1
 
 
-def read_formula(row: Row, sheet: Sheet) -> Formula:
+def read_formula(row: Row, bars: Sequence[Bar], page: Callable[[], Image]) -> Formula:
     parts, label = _without_number(row)
     whole = joined(parts)
     box = box_of(parts)
@@ -95,11 +104,11 @@ def read_formula(row: Row, sheet: Sheet) -> Formula:
         bottom = max(box[3], *(round(each.bottom) for each in glyphs))
         hung = [each for each in glyphs if symbols.is_extension_font(each.font)]
         box = (box[0], round(min(each.top for each in glyphs)) if hung else top, box[2], bottom)
-        writer = FormulaWriter(atoms_of(glyphs), sheet.bars)
+        writer = FormulaWriter(atoms_of(glyphs), bars)
         if writer.sure and writer.latex:
             return Formula(Block(kind="formula", box=box, spans=(Span(writer.latex, "math"),), label=label), True)
     else:
-        box = grown_to_ink(sheet.image, box, min(each.height for each in parts))
+        box = grown_to_ink(page(), box, min(each.height for each in parts))
     text = " ".join(whole.plain.replace("?", "").split())
     return Formula(Block(kind="paragraph", box=box, spans=(Span(text),), label=label), False)
 
@@ -109,11 +118,15 @@ def join_steps(blocks: Sequence[Block]) -> list[Block]:
     done: list[Block] = []
     for block in blocks:
         last = done[-1] if done else None
-        if last and last.kind == block.kind == "formula" and _GOES_ON.match(block.text) and not (last.label and block.label):
-            start, end = _ALIGNED.split("%s")
-            steps = f"{last.text.removeprefix(start).removesuffix(end) if last.text.startswith(start) else last.text}\\\\&{block.text}"
-            box = (min(last.box[0], block.box[0]), last.box[1], max(last.box[2], block.box[2]), block.box[3])
-            done[-1] = replace(last, box=box, spans=(Span(_ALIGNED % steps, "math"),), label=last.label or block.label)
+        if (
+            last
+            and last.kind == block.kind == "formula"
+            and _GOES_ON.match(block.text)
+            and not (last.label and block.label)
+        ):
+            earlier = last.text[len(_BEGIN) : -len(_END)] if last.text.startswith(_BEGIN) else last.text
+            steps = Span(f"{_BEGIN}{earlier}\\\\&{block.text}{_END}", "math")
+            done[-1] = replace(last, box=union([last.box, block.box]), spans=(steps,), label=last.label or block.label)
         else:
             done.append(block)
     return done

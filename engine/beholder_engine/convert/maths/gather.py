@@ -27,7 +27,9 @@ def gather(segments: Sequence[Segment], bars: Sequence[Bar]) -> list[Segment]:
         hosts = [each for each in prose if each.glyphs and piece.glyphs and _lies_in(piece, each)]
         if host := min(hosts, key=lambda each: (_covers(each, piece), abs(each.y - _ink_y(piece))), default=None):
             box = (min(host.left, piece.left), host.top, max(host.right, piece.right), host.bottom)
-            prose[prose.index(host)] = replace(host, line=replace(host.line, box=box), glyphs=host.glyphs + piece.glyphs)
+            prose[prose.index(host)] = replace(
+                host, line=replace(host.line, box=box), glyphs=host.glyphs + piece.glyphs
+            )
         else:
             loose.append(piece)
     formulas = []
@@ -53,7 +55,9 @@ def _beside_brace(group: Sequence[Segment], others: Sequence[Segment]) -> list[S
     top = min(each.top for each in tall)
     bottom = max(each.bottom for each in tall)
     reach = box_of(group)[2] + 2.5 * group[0].height
-    return [each for each in others if top < each.y < bottom and tall[0].left < each.left < reach and len(each.text) < 36]
+    return [
+        each for each in others if top < each.y < bottom and tall[0].left < each.left < reach and len(each.text) < 36
+    ]
 
 
 def _formula(group: list[Segment]) -> Segment:
@@ -81,7 +85,11 @@ def _is_evident(segment: Segment) -> bool:
     if any(symbols.is_math(each) and (each.text.isalpha() or symbols.is_extension_font(each.font)) for each in glyphs):
         return True
     has_letter = any(each.text.isalpha() and (each.font.italic or each.font.bold) for each in glyphs)
-    signs = (each for each in glyphs if each.text in symbols.RELATIONS or (symbols.is_math(each) and each.text in symbols.OPERATORS))
+    signs = (
+        each
+        for each in glyphs
+        if each.text in symbols.RELATIONS or (symbols.is_math(each) and each.text in symbols.OPERATORS)
+    )
     return has_letter and any(signs) and _is_piece(segment)
 
 

@@ -84,7 +84,9 @@ def _is_article(atoms: Sequence[Atom], at: int) -> bool:
     atom = atoms[at]
     neighbours = (*atoms[max(at - 1, 0) : at], *atoms[at + 1 : at + 2])
     is_alone = (atom.spaced or not at) and all(each.spaced for each in atoms[at + 1 : at + 2])
-    is_upright = atom.is_word and len(atom.glyphs) == 1 and atom.text.isascii() and (not atom.font.italic or atom.text == "a")
+    is_upright = (
+        atom.is_word and len(atom.glyphs) == 1 and atom.text.isascii() and (not atom.font.italic or atom.text == "a")
+    )
     return is_upright and is_alone and not any(each.text in symbols.OPERATORS for each in neighbours)
 
 

@@ -45,7 +45,8 @@ class BlankFont:
         return (
             "/CIDInit /ProcSet findresource begin\n12 dict begin\nbegincmap\n"
             "/CIDSystemInfo <</Registry (Adobe) /Ordering (UCS) /Supplement 0>> def\n"
-            "/CMapName /Adobe-Identity-UCS def\n/CMapType 2 def\n1 begincodespacerange\n<0000> <ffff>\nendcodespacerange\n"
+            "/CMapName /Adobe-Identity-UCS def\n/CMapType 2 def\n"
+            "1 begincodespacerange\n<0000> <ffff>\nendcodespacerange\n"
             + "".join(f"{len(each)} beginbfchar\n{''.join(each)}endbfchar\n" for each in sections)
             + "endcmap\nCMapName currentdict /CMap defineresource pop\nend\nend\n"
         )

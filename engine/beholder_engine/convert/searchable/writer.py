@@ -14,7 +14,7 @@ from beholder_engine.convert.searchable.images import place_image
 from beholder_engine.convert.searchable.objects import PdfFile
 from beholder_engine.errors import Cancelled, InputError
 from beholder_engine.media.items import Picture
-from beholder_engine.media.pdf import Pdf
+from beholder_engine.media.pdf import OpenPdf, Pdf
 from beholder_engine.media.reading import Source, read_document
 from beholder_engine.text.geometry import Point, Rect, Size, direction
 from beholder_engine.text.line import Line
@@ -76,13 +76,17 @@ def _from_pdf(pdf: Pdf, pages: Sequence[tuple[int, PageText]]) -> bytes:
     font = BlankFont(file, (line.text for _, text in pages for line in text.lines))
     for _, text in pages:
         file.add_page(text.size, f"/Font <</Blank {font.reference}>>", _invisible(text.lines, font))
+    with closing(pdf.keep_open()) as opened:
+        return _stamped(opened, file.to_bytes(), pages)
+
+
+def _stamped(pdf: OpenPdf, overlay: bytes, pages: Sequence[tuple[int, PageText]]) -> bytes:
     saved = io.BytesIO()
-    with closing(pdf.keep_open()) as opened, opened.document() as document:
-        with closing(pdfium.PdfDocument(file.to_bytes())) as stamps:
-            for index, (number, text) in enumerate(pages):
-                if text.lines:
-                    with closing(stamps.page_as_xobject(index, document)) as stamp:
-                        _stamp(document, number - 1, stamp, text.size)
+    with pdf.document() as document, closing(pdfium.PdfDocument(overlay)) as stamps:
+        for index, (number, text) in enumerate(pages):
+            if text.lines:
+                with closing(stamps.page_as_xobject(index, document)) as stamp:
+                    _stamp(document, number - 1, stamp, text.size)
         if [number for number, _ in pages] == list(range(1, pdf.pages + 1)):
             document.save(saved, flags=pdfium.raw.FPDF_NO_INCREMENTAL)
         else:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
-from beholder_engine.convert.segments import BULLETS, Row, Segment, joined
+from beholder_engine.convert.segments import SURE_BULLETS, Row, Segment, joined
 from beholder_engine.convert.tables.rules import Rules
 from beholder_engine.text.line import Word
 
-_PREFIXES = frozenset(BULLETS.replace("-", "").replace("–", "").replace("—", "") + "$€£¥₹")
+_PREFIXES = frozenset(SURE_BULLETS + "$€£¥₹")
 
 
 @dataclass
@@ -53,32 +52,14 @@ def find_columns(rows: Sequence[Row], rules: Rules) -> list[Column]:
     return kept
 
 
-def share_columns(row: Row, columns: Sequence[Column]) -> list[range]:
-    """For headings that part the columns among them, each centred over two or more. Otherwise nothing."""
-
-    def error(segment: Segment, span: range) -> float:
-        left, right = columns[span.start].left, columns[span[-1]].right
-        return abs((left + right) / 2 - segment.x) / (right - left)
-
-    if len(row) < 2 or any(is_value(each.text) and len(each.text) != 4 for each in row):  # years are headings too
-        return []
-    for start in (1, 0, 2):
-        spans: list[range] = []
-        for segment in row:
-            options = [range(start, stop) for stop in range(start + 2, len(columns) + 1)]
-            if not options or error(segment, span := min(options, key=partial(error, segment))) > 0.13:
-                break
-            spans.append(span)
-            start = span.stop
-        if len(spans) == len(row) and start == len(columns):
-            return spans
-    return []
-
-
 def split_cells(row: Row, rules: Rules, columns: Sequence[Column] = ()) -> Row:
     """Cuts segments at rules, and at wide spaces that fall between columns. A currency sign joins its amount."""
     is_full = len(row) > max(2, 0.55 * len(columns))
-    cells = [part for segment in row for part in _split(segment, rules, columns, 0.2 if is_full and len(row) < len(columns) else 0.5)]
+    cells = [
+        part
+        for segment in row
+        for part in _split(segment, rules, columns, 0.2 if is_full and len(row) < len(columns) else 0.5)
+    ]
     kept: Row = []
     for cell in cells:
         if kept and kept[-1].text in _PREFIXES and not rules.between_columns(kept[-1].right, cell.left, cell.y):
@@ -96,10 +77,14 @@ def _split(segment: Segment, rules: Rules, columns: Sequence[Column], min_gap: f
             return False
         if rules.between_columns(one.box[2] - 1, other.box[0] + 1, segment.y):
             return True
-        is_wide = other.box[0] - one.box[2] > (0.5 if len(segment.text) > 30 else min_gap) * segment.height or (is_value(one.text) and is_value(other.text))
+        is_wide = other.box[0] - one.box[2] > (0.5 if len(segment.text) > 30 else min_gap) * segment.height or (
+            is_value(one.text) and is_value(other.text)
+        )
         slack = 0.3 * segment.height
         return is_wide and any(
-            one.box[2] < after.left + slack and before.right - slack < other.box[0] and before.overlaps(segment)
+            one.box[2] < after.left + slack
+            and before.right - slack < other.box[0]
+            and before.overlaps(segment)
             and after.overlaps(segment)
             for before, after in pairwise(columns)
         )
@@ -121,8 +106,9 @@ def _is_between(segment: Segment, columns: Sequence[Column]) -> bool:
 
 def _are_one(before: Column, after: Column, rows: Sequence[Row], rules: Rules) -> bool:
     """As with a heading set to the left over figures set to the right, or the wide spaces of justified text."""
-    shared = len(before.rows & after.rows)
-    crossing = sum(before.overlaps(each) and after.overlaps(each) for row in rows for each in row)
+    sides = [{(before.overlaps(each), after.overlaps(each)) for each in row} for row in rows]
+    shared = sum({(True, False), (False, True)} <= each for each in sides)
+    crossing = sum((True, True) in each for each in sides)
     levels = [rows[at][0].y for at in before.rows | after.rows]
     if any(rules.between_columns(before.right, after.left, y) for y in levels):
         return False

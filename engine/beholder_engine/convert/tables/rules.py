@@ -69,14 +69,18 @@ def without_misread_rules(segment: Segment, rules: Rules) -> Segment | None:
     if segment.line.font_size is not None:
         return segment
     height = segment.height
-    walls = [r.at for r in rules.vertical if r.start < segment.top - 0.2 * height and r.end > segment.bottom + 0.2 * height]
+    walls = [
+        r.at for r in rules.vertical if r.start < segment.top - 0.2 * height and r.end > segment.bottom + 0.2 * height
+    ]
     words = []
     for word in segment.line.words:
         text = word.text
         left, top, right, bottom = word.box
         if text[0] in STROKES and (x := next((x for x in walls if left - 1 <= x < left + 0.35 * height), None)):
             text, left = text[1:], round(x) + 2
-        if text[-1:] in tuple(STROKES) and (x := next((x for x in walls if right - 0.35 * height < x <= right + 1), None)):
+        if text[-1:] in tuple(STROKES) and (
+            x := next((x for x in walls if right - 0.35 * height < x <= right + 1), None)
+        ):
             text, right = text[:-1], round(x) - 2
         words += [replace(word, text=text, box=(left, top, max(right, left + 1), bottom))] * bool(text)
     if not words or tuple(words) == segment.line.words:

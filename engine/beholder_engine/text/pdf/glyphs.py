@@ -1,4 +1,4 @@
-"""A PDF page's characters one by one, with their fonts and baselines, and the thin bars that formulas are drawn with."""
+"""A PDF page's characters one by one, with their fonts and baselines, and the bars of its formulas."""
 
 import ctypes
 import math

@@ -1,0 +1,1 @@
+"""Converted pages as files: Markdown, HTML, Word, and their tables for spreadsheets."""

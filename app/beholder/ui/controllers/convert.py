@@ -1,0 +1,142 @@
+"""Runs conversions, and keeps their pages."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+import beholder_engine
+from beholder.core.worker import Priority
+from beholder.formatting.errors import describe_error
+from beholder.ui.controllers.convertibles import Convertible
+from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.controllers.tasks import TaskManager
+from beholder_engine import Cancelled, ModelError, ModelInfo, Progress
+
+if TYPE_CHECKING:
+    from beholder_engine import Block, ConvertedPage, Model
+
+
+@dataclass(frozen=True)
+class _Opened:
+    """A file's page numbers."""
+
+    numbers: tuple[int, ...]
+
+
+_Step = tuple[Convertible, "_Opened | Progress | ConvertedPage | Exception"]
+
+
+class ConvertController(QObject):
+    """Converts its files one after another on the engine's thread, giving way to questions between steps."""
+
+    restarted = Signal()  # with other files
+    changed = Signal()
+    page_done = Signal(object, int)
+
+    def __init__(self, tasks: TaskManager, models: ModelController, preferences: Preferences) -> None:
+        super().__init__()
+        self._tasks = tasks
+        self._models = models
+        self._preferences = preferences
+        self._job = 0
+        self.files: list[Convertible] = []
+        self.working_on: Convertible | None = None
+        self.formulas: Progress | None = None  # while the helper reads a page's
+        self.has_unsaved_corrections = False
+        models.installs.succeeded.connect(self._on_installed)
+        models.changed.connect(self.changed)
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._job)
+
+    @property
+    def wanted_helper(self) -> ModelInfo | None:
+        """The helper model, if a page has needed it and it is not installed."""
+        is_needed = any(page.needs_helper for file in self.files for page in file.pages.values())
+        missing = (each for each in self._models.helpers if is_needed and not each.installed)
+        return next((each for each in missing if each.id == beholder_engine.Converter.HELPER_ID), None)
+
+    def start(self, files: Sequence[Convertible]) -> None:
+        self.files = list(files)
+        self.has_unsaved_corrections = False
+        self.restarted.emit()
+        self.resume()
+
+    def resume(self, again: Sequence[Convertible] = ()) -> None:
+        """Converts the pages that are missing, and all those of the files in `again`."""
+        self.stop()
+        waiting = [
+            (each, set() if each in again else set(each.pages))
+            for each in self.files
+            if each in again or not each.is_done
+        ]
+        self._job = self._tasks.engine.stream(
+            lambda cancel: self._convert(waiting, cancel), update=self._on_step, ended=self.stop, priority=Priority.BULK
+        )
+        self.changed.emit()
+
+    def stop(self) -> None:
+        self._tasks.engine.drop(self._job)
+        self._job = 0
+        self.working_on = self.formulas = None
+        self.changed.emit()
+
+    def correct(self, file: Convertible, number: int, table: Block, rows: Sequence[Sequence[str]]) -> None:
+        file.corrected[number, table.box] = replace(table, rows=tuple(map(tuple, rows)))
+        self.has_unsaved_corrections = True
+
+    def _convert(
+        self, waiting: Sequence[tuple[Convertible, set[int]]], cancel: threading.Event
+    ) -> Generator[_Step, None, None]:
+        converter = beholder_engine.Converter(self._helper, cancel=cancel)
+        for file, done in waiting:
+            if cancel.is_set():
+                raise Cancelled
+            try:
+                document = file.open()
+                events = converter.convert(replace(document, pages=tuple(n for n in document.pages if n not in done)))
+                yield file, _Opened(document.pages)
+                yield from ((file, event) for event in events)
+            except Cancelled:
+                raise
+            except Exception as error:  # one file's trouble does not end a folder's run
+                yield file, error
+
+    def _helper(self) -> Model | None:
+        """For the engine's thread."""
+        library = self._models.library
+        info = library.find(beholder_engine.Converter.HELPER_ID)
+        try:
+            options = self._preferences.current.load_options("onnx")
+            return self._models.host.helper(library, info.id, options) if info.installed else None
+        except ModelError as error:
+            self._models.message.emit(describe_error(error))
+            return None
+
+    def _on_step(self, step: _Step) -> None:
+        file, event = step
+        formulas = event if isinstance(event, Progress) and event.stage == "looking" else None
+        if formulas and formulas == self.formulas:
+            return
+        self.working_on = file
+        self.formulas = formulas
+        if isinstance(event, _Opened):
+            file.numbers = event.numbers
+        elif isinstance(event, Exception):
+            file.problem = describe_error(event)
+        elif not isinstance(event, Progress):
+            file.pages[event.number] = event
+            self.page_done.emit(file, event.number)
+        self.changed.emit()
+
+    def _on_installed(self, info: ModelInfo) -> None:
+        again = [file for file in self.files if any(page.needs_helper for page in file.pages.values())]
+        if again and info.id == beholder_engine.Converter.HELPER_ID:
+            self.resume(again)

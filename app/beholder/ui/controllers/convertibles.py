@@ -1,0 +1,94 @@
+"""What is being converted: attachments, files and folders, each with its pages so far."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from beholder.history.attachments import Attachments
+from beholder.history.records import Attachment
+from beholder_engine import Document, InputError, Picture, read_document
+
+if TYPE_CHECKING:
+    from beholder_engine import Block, ConvertedPage
+
+MAX_FILES = 2000
+
+
+@dataclass(eq=False)
+class Convertible:
+    """One file, or a region of it. `open` reads the file, so keep it off the window's thread."""
+
+    name: str  # in a folder, its path from there
+    open: Callable[[], Document]
+    path: Path | None  # none for a region
+    numbers: tuple[int, ...] = ()  # of its pages, once it has been opened
+    pages: dict[int, ConvertedPage] = field(default_factory=dict)
+    corrected: dict[tuple[int, object], Block] = field(default_factory=dict)  # tables, by page and box
+    problem: str = ""
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self.problem) or (bool(self.numbers) and len(self.pages) == len(self.numbers))
+
+    def page(self, number: int) -> ConvertedPage:
+        """With the user's corrections."""
+        page = self.pages[number]
+        blocks = (self.corrected.get((number, each.box), each) if each.rows else each for each in page.blocks)
+        return replace(page, blocks=tuple(blocks))
+
+    def converted(self) -> list[ConvertedPage]:
+        return [self.page(number) for number in self.numbers if number in self.pages]
+
+    def picture(self, number: int) -> Picture:
+        document = self.open()
+        if not document.picture:
+            raise InputError(f"{self.name} has no pages to show.")
+        return document.picture(number)
+
+
+def from_attachments(attached: Sequence[Attachment], attachments: Attachments) -> list[Convertible]:
+    """A short PDF is attached as its pages, and is converted as one document."""
+
+    def opened(parts: Sequence[Attachment]) -> Document:
+        first = parts[0]
+        if first.region and isinstance(region := attachments.media(first), Picture):
+            return Document(name=first.name, digest=first.key, pages=(first.page,), picture=lambda _: region)
+        pages = None if first.pages else [each.page for each in parts]
+        return read_document(attachments.path(first), name=first.name, pages=pages)
+
+    found = []
+    stills = (each for each in attached if each.seconds is None and not each.is_text)
+    for _, group in groupby(stills, lambda each: (each.file, each.region, each.pages)):
+        parts = list(group)
+        name = parts[0].name.removesuffix(f", page {parts[0].page}") if len(parts) > 1 else parts[0].name
+        found.append(Convertible(name, partial(opened, parts), None if parts[0].region else attachments.path(parts[0])))
+    return found
+
+
+def from_paths(paths: Sequence[Path]) -> list[Convertible]:
+    """Files, and all that is in folders. This lists them, so keep it off the window's thread."""
+    found = []
+    for path in paths:
+        for file in _files_in(path) if path.is_dir() else [path]:
+            name = file.name if file == path else file.relative_to(path.parent if paths[1:] else path).as_posix()
+            found.append(Convertible(name, partial(read_document, file), file))
+            if len(found) > MAX_FILES:
+                raise InputError(f"That is more than {MAX_FILES:,} files. Choose fewer at a time.")
+    if not found:
+        raise InputError("There are no files in that folder.")
+    return found
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        shown = (
+            name for name in names if not name.startswith(".") and name.lower() not in ("thumbs.db", "desktop.ini")
+        )
+        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(shown)))

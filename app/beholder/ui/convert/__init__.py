@@ -1,0 +1,1 @@
+"""The Convert page: a page beside what it was converted to."""
