@@ -8,6 +8,7 @@ from beholder_engine.convert.segments import SURE_BULLETS, Row, Segment, joined
 from beholder_engine.convert.tables.rules import Rules
 from beholder_engine.text.line import Word
 
+_MAX_HEADINGS_LENGTH = 30  # of two that have run together; what is longer is a sentence
 _PREFIXES = frozenset(SURE_BULLETS + "$€£¥₹")
 
 
@@ -71,15 +72,17 @@ def split_cells(row: Row, rules: Rules, columns: Sequence[Column] = ()) -> Row:
 
 def _split(segment: Segment, rules: Rules, columns: Sequence[Column], min_gap: float) -> Iterator[Segment]:
     words = sorted(segment.line.words, key=lambda word: word.box[0])
+    widest = max((other.box[0] - one.box[2] for one, other in pairwise(words)), default=0)
+    wide = 0.5 * segment.height
+    if len(segment.text) <= _MAX_HEADINGS_LENGTH:
+        wide = min(wide, max(min_gap * segment.height, widest - 1))
 
     def is_cut(one: Word, other: Word) -> bool:
         if one.text in _PREFIXES or segment.is_formula:
             return False
         if rules.between_columns(one.box[2] - 1, other.box[0] + 1, segment.y):
             return True
-        is_wide = other.box[0] - one.box[2] > (0.5 if len(segment.text) > 30 else min_gap) * segment.height or (
-            is_value(one.text) and is_value(other.text)
-        )
+        is_wide = other.box[0] - one.box[2] >= wide or (is_value(one.text) and is_value(other.text))
         slack = 0.3 * segment.height
         return is_wide and any(
             one.box[2] < after.left + slack

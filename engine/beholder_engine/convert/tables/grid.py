@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 
 from beholder_engine.convert.hyphens import Vocabulary
-from beholder_engine.convert.segments import Row, Segment, rows_of, usual_height
+from beholder_engine.convert.segments import Row, Segment, joined, rows_of, usual_height
 from beholder_engine.convert.tables.columns import Column, find_columns, is_value, split_cells
 from beholder_engine.convert.tables.rules import Rules, without_misread_rules
 from beholder_engine.convert.tables.spans import SpanFinder
@@ -118,7 +118,7 @@ class Grid:
     def _is_wrapped(self, group: Sequence[_TableLine], line: _TableLine, gap: float, row_gap: float) -> bool:
         if gap < -0.3 * self._height or gap < row_gap - max(0.22 * self._height, 0.4 * row_gap):
             return True
-        above = {at: cell[-1] for each in group for at, cell in each.cells.items()}
+        above = {at: joined(cell) for each in group for at, cell in each.cells.items()}
         if line.spans or gap > row_gap + 0.3 * self._height or not set(line.cells) <= set(above):
             return False
         if len(line.cells) >= len(above):
