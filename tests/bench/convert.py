@@ -1,6 +1,6 @@
 """Converts olmOCR-Bench's pages, and sends each whole through granite-docling, taking turns.
 
-    python -m tests.bench.convert SAMPLES OUT [--no-whole-pages]
+    python -m tests.bench.convert SAMPLES OUT [--no-whole-pages] [--threads N]
 
 It prints the times. `tests/reference/score_pages.py` scores what it writes in OUT.
 """
@@ -18,6 +18,7 @@ from beholder_engine import (
     ConvertedPage,
     Converter,
     Library,
+    LoadOptions,
     Message,
     Options,
     Piece,
@@ -68,9 +69,10 @@ def main():
     parser.add_argument("samples", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--no-whole-pages", action="store_true")
+    parser.add_argument("--threads", type=int, default=0, help="for granite-docling")
     arguments = parser.parse_args()
     library = Library()
-    helper = library.load(library.install(Converter.HELPER_ID).id)
+    helper = library.load(library.install(Converter.HELPER_ID).id, LoadOptions(threads=arguments.threads))
     times = [timed(markdown, prose_page(seed), 1, None)[1] for seed in range(10)]
     print(f"a page of prose: the first {times[0]:.2f} s, median {statistics.median(times):.2f} s")
     totals = {}

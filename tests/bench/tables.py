@@ -1,6 +1,6 @@
 """Tables of known cells, in five styles, printed by Chromium: how many come out exactly right.
 
-    python -m tests.bench.tables [--count 30] [--chromium PATH]
+    python -m tests.bench.tables [--count 30] [--chromium PATH] [--threads N]
 
 Each is converted from the PDF's text and from its pixels alone, and is also given, cropped, to granite-docling.
 """
@@ -10,12 +10,11 @@ import random
 import re
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
-from beholder_engine import ConvertedPage, Converter, Library, picture_from_image, read_document
-from tests.bench.convert import doctags
+from beholder_engine import ConvertedPage, Converter, Library, LoadOptions, picture_from_image, read_document
+from tests.bench.convert import doctags, processor_seconds
 from tests.engine.text.sheets import MORE_PROSE, PROSE
 
 FIRST_SEED = 1000  # lower ones were used in tuning
@@ -100,17 +99,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--chromium", default="chromium")
+    parser.add_argument("--threads", type=int, default=0, help="for granite-docling")
     arguments = parser.parse_args()
     library = Library()
-    helper = library.load(library.install(Converter.HELPER_ID).id)
+    helper = library.load(library.install(Converter.HELPER_ID).id, LoadOptions(threads=arguments.threads))
     sections, truths = zip(*(table(FIRST_SEED + at) for at in range(arguments.count)), strict=True)
     document = printed("".join(sections), arguments.chromium)
     right, seconds = Counter(), Counter()
 
     def judge(method, truth, read, *given):
-        start = time.perf_counter()
+        start = processor_seconds()
         found = read(*given)
-        seconds[method] += time.perf_counter() - start
+        seconds[method] += processor_seconds() - start
         squeezed = [[["".join(cell.split()) for cell in row] for row in rows] for rows in (truth, *found)]
         right[method] += squeezed[1:] == squeezed[:1]
 
@@ -127,7 +127,7 @@ def main():
         left, top, right_edge, bottom = tables_on(picture)[0].box
         judge("granite-docling", truth, modelled, picture.crop((left - 30, top - 25, right_edge + 30, bottom + 25)))
     for method, total in seconds.items():
-        print(f"{method}: {right[method]} of {len(truths)}, {total / len(truths):.2f} s each")
+        print(f"{method}: {right[method]} of {len(truths)}, {total / len(truths):.2f} s of processor time each")
 
 
 if __name__ == "__main__":

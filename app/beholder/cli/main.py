@@ -52,8 +52,7 @@ def window(files: tuple[str, ...]) -> None:
     sys.exit(launch(files))
 
 
-for _command in (ask, text, decide, batch, find, serve, models, conversations, cache, self_test):
-for _command in (ask, text, markdown, decide, batch, find, serve, models, cache, self_test):
+for _command in (ask, text, markdown, decide, batch, find, serve, models, conversations, cache, self_test):
     beholder.add_command(_command)
 
 

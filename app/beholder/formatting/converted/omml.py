@@ -53,7 +53,8 @@ def _element(element: Element) -> str:
     if tag in ("mi", "mn", "mo", "mtext", "mspace"):
         text = "\u2003" if tag == "mspace" and element.get("width", "").startswith(("1", "2")) else element.text or ""
         is_italic = tag == "mi" and len(text) == 1 and element.get("mathvariant") != "normal"
-        style = "" if is_italic else _tag("rPr", "<m:nor/>" if tag == "mtext" else _value("sty", "p"))
+        is_literal = tag in ("mtext", "mspace") or text == "|" or (len(text) > 1 and tag != "mn")  # not for parsing
+        style = "" if is_italic else _tag("rPr", "<m:nor/>" if is_literal else _value("sty", "p"))
         return _tag("r", f'{style}<m:t xml:space="preserve">{escape(text)}</m:t>') if text else ""
     if tag == "mover" and len(parts) == 2 and parts[1].text in _ACCENTS:
         return _tag("acc", _tag("accPr", _value("chr", _ACCENTS[parts[1].text])) + _tag("e", _row(parts[:1])))
