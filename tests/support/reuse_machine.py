@@ -15,13 +15,17 @@ from beholder_engine import Library, LoadOptions, Options
 from beholder_engine.cache.prefix import common_prefix_length
 from beholder_engine.families import describe
 from beholder_engine.nn.checkpoint import Checkpoint
-from tests.support.talk import ask, picture, said, user
+from tests.support.talk import picture, said, user
 
-EXACT = LoadOptions(precision="fp32", threads=1)
+EIGHT_BIT = LoadOptions(precision="int8", threads=1)
 PICTURES = [picture(0), picture(1), picture(2), picture(3, (30, 70))]
 pictures = st.sampled_from(PICTURES)
 words = st.sampled_from(["What?", "What is it?", "Say more. " * 9])
 has_history = precondition(lambda self: self.messages)
+
+
+def tokens_of(events):
+    return [score.token for event in events for score in getattr(event, "scores", ())]
 
 
 class ReuseMachine(RuleBasedStateMachine):
@@ -29,8 +33,8 @@ class ReuseMachine(RuleBasedStateMachine):
         super().__init__()
         self.scratch = tempfile.TemporaryDirectory()
         self.library, self.name, self.cold = Library(models, cache=Path(self.scratch.name)), name, cold
-        self.model = self.library.load(name, EXACT)
-        self.script, self.recurrent = script, bool(describe(Checkpoint(Path(name))).decoder.recurrent_layers)
+        self.model = self.library.load(name, EIGHT_BIT)
+        self.script, self.recurrent = script, bool(describe(Checkpoint(script.decoder.source)).decoder.recurrent_layers)
         self.cold_contexts = {name: cold.context() for name in "abc"}
         self.conversations, self.current = {"a": [], "b": [], "c": []}, "a"
         self.computed, self.encoded, self.seeds = [[]], set(), iter(range(10**6))
@@ -66,7 +70,7 @@ class ReuseMachine(RuleBasedStateMachine):
         options = Options(max_tokens=6, temperature=1, seed=next(self.seeds), logprobs=0)
         for count, event in enumerate(context.ask(self.messages, options, cancel=cancel)):
             answer = event
-            written += [score.token for score in getattr(event, "scores", ())]
+            written += tokens_of([event])
             if count == cancel_after:
                 cancel.set()
         warm = script.state
@@ -80,13 +84,13 @@ class ReuseMachine(RuleBasedStateMachine):
         self.computed.append([*prompt, *written][: warm.length] if warm.decoder is script.decoder else [])
 
         if answer.completion_tokens:
+            # This also has the cold context spell the answer with the same ids in its later prompts.
+            again = cold.ask(self.messages, replace(options, max_tokens=len(written), read_text=False))
+            assert tokens_of(again) == written, "warm differs from cold"
+            cold.rewind(len(prompt))
             for token in warm.keys[len(prompt) :]:
                 cold.accept(token)
-            np.testing.assert_allclose(warm.last_logits, cold.logits(), atol=2e-4, err_msg="warm differs from cold")
-            # The cold context generates the same ids, so that its later prompts spell this answer the same way.
-            script.reply(*written)
-            ask(cold, [user("Again")], max_tokens=len(written))
-            script.steer = lambda state, logits: logits
+            np.testing.assert_array_equal(warm.last_logits, cold.logits(), err_msg="warm differs from cold")
         self.messages.append(said(answer))
 
     @rule(shown=st.lists(pictures, max_size=3), text=words)
@@ -133,14 +137,15 @@ class ReuseMachine(RuleBasedStateMachine):
 
     @rule()
     def restart(self):
-        self.model = self.library.load(self.name, EXACT)
+        self.model = self.library.load(self.name, EIGHT_BIT)
 
 
-def run_reuse_machine(script, folder, scratch, machine=ReuseMachine, examples=30, **how):
-    library = Library(scratch / "models", cache=scratch / "cold")
-    name = library.install(folder, EXACT).id
-    cold = library.load(name, replace(EXACT, cache_bytes=0))
+def run_reuse_machine(script, folder, scratch, machine=ReuseMachine, examples=30, models=None, **how):
+    models = models or scratch / "models"
+    library = Library(models, cache=scratch / "cold")
+    name = library.install(folder, EIGHT_BIT).id
+    cold = library.load(name, replace(EIGHT_BIT, cache_bytes=0))
     run_state_machine_as_test(
-        lambda: machine(script, scratch / "models", name, cold),
+        lambda: machine(script, models, name, cold),
         settings=settings(max_examples=examples, stateful_step_count=16, report_multiple_bugs=False, **how),
     )

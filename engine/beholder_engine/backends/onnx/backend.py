@@ -12,7 +12,7 @@ _VISION_BLOCK = 128
 class OnnxBackend:
     """The `Backend` for ONNX Runtime."""
 
-    version = 4
+    version = 5
 
     def __init__(self, *, gpu: bool = False) -> None:
         """With `gpu`, the vision tower runs there, in single precision: the int8 operator is the processor's own."""

@@ -3,15 +3,21 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from beholder_engine.backends.onnx.session import FLOAT, INT32, INT64, open_session
 from beholder_engine.nn.architecture import DecoderNetwork, ropes
+from beholder_engine.nn.builder import AttentionSpec
 from beholder_engine.onnx_runtime import ort
 from beholder_engine.types.protocols import Floats, PositionIds
 
 _GROWTH = 256  # the cache is sized to the conversation, in steps of at least this many positions
+_MAX_NARROW_HEAD = 128
+_WIDE_STEP = 128
+_NARROW_STEP = 16
 
 
 class OnnxDecoder:
@@ -21,15 +27,18 @@ class OnnxDecoder:
         self._network = network
         inputs: dict[str, tuple[str, list[int | None]]] = {
             "embeds": (FLOAT, [1, None, network.input_width]),
-            "last_position": (INT32, [1]),
-            "length": (INT32, [1]),
+            "start": (INT64, [1]),
+            "last_column": (INT32, [1]),
+            "columns": (INT32, [1]),
             "logits_to_keep": (INT64, [1]),
         }
         outputs: dict[str, tuple[str, list[int | None]]] = {"logits": (FLOAT, [1, None, network.vocab_size])}
-        for index, shape in enumerate(each for each in network.attentions for _ in "kv"):
+        for index, shape in _caches(network).items():
             inputs[f"past_{index}"] = outputs[f"present_{index}"] = FLOAT, [1, shape.kv_heads, None, shape.head_size]
+        for shape in network.attentions:
+            inputs[f"mask_{shape.window}"] = FLOAT, [None, None]
         for index, rope in enumerate(ropes(network)):
-            inputs[f"cos_{index}"] = inputs[f"sin_{index}"] = FLOAT, [None, len(rope.frequencies)]
+            inputs[f"cos_{index}"] = inputs[f"sin_{index}"] = FLOAT, [1, None, len(rope.frequencies)]
         for index, layer in enumerate(network.recurrent_layers):
             inputs[f"state_in_{index}"] = outputs[f"state_out_{index}"] = FLOAT, [*layer.state_shape]
         self._session = open_session(path, threads, inputs, outputs)
@@ -54,12 +63,14 @@ class OnnxState:
         self._ropes = ropes(network)
         self._bindings = [session.io_binding(), session.io_binding()]
         self._kv_cache = {
-            2 * layer + half: np.zeros((1, shape.kv_heads, 0, shape.head_size), np.float32)
-            for layer, shape in enumerate(network.attentions)
-            if shape.kv_source_layer is None
-            for half in (0, 1)
+            index: np.zeros((1, shape.kv_heads, 0, shape.head_size), np.float32)
+            for index, shape in _caches(network).items()
         }
-        self._rope_tables: list[Floats] = []  # for each RoPE, a cosine and a sine for every position
+        self._windows = {shape.window for shape in network.attentions}
+        self._group = max(shape.heads // shape.kv_heads for shape in network.attentions)
+        # Sums are split by their length. Over masked columns up to a multiple of this, they are always split alike.
+        is_wide = any(shape.head_size > _MAX_NARROW_HEAD for shape in network.attentions)
+        self._column_step = _WIDE_STEP if is_wide else _NARROW_STEP
         sizes = [math.prod(each.state_shape) for each in network.recurrent_layers]
         self._recurrent = [np.zeros(sum(sizes), np.float32) for _ in self._bindings]
         for binding, before, after in zip(self._bindings, self._recurrent, self._recurrent[::-1], strict=True):
@@ -75,20 +86,26 @@ class OnnxState:
 
     @property
     def nbytes(self) -> int:
-        return sum(each.nbytes for each in (*self._kv_cache.values(), *self._rope_tables, *self._recurrent))
+        return sum(each.nbytes for each in (*self._kv_cache.values(), *self._recurrent))
 
     def forward(self, embeds: Floats, position_ids: PositionIds, logits_to_keep: int) -> Floats:
         length = self.length + len(embeds)
         binding = self._bindings[0]
-        self._reserve(length)
-        for rope, cos_sin in zip(self._ropes, self._rope_tables, strict=True):
-            cos_sin[0, self.length : length], cos_sin[1, self.length : length] = rope.cos_sin(position_ids)
-        inputs = {
+        # The operator wants as many columns as it has rows of queries, which are padded to an even number.
+        columns = _round_up(max(length, len(embeds) * self._group), self._column_step)
+        self._reserve(columns)
+        inputs: dict[str, NDArray[Any]] = {
             "embeds": np.ascontiguousarray(embeds[None]),
-            "last_position": np.array([length - 1], np.int32),
-            "length": np.array([length], np.int32),
+            "start": np.array([self.length], np.int64),
+            "last_column": np.array([columns - 1], np.int32),
+            "columns": np.array([columns], np.int32),
             "logits_to_keep": np.array([logits_to_keep], np.int64),
         }
+        for window in self._windows:
+            inputs[f"mask_{window}"] = _causal_mask(self.length, length, columns, window)
+        for index, rope in enumerate(self._ropes):
+            for name, table in zip(("cos", "sin"), rope.cos_sin(position_ids), strict=True):
+                inputs[f"{name}_{index}"] = np.ascontiguousarray(table[None])
         for name, value in inputs.items():
             binding.bind_cpu_input(name, value)
         found = np.empty((1, logits_to_keep, self._network.vocab_size), np.float32)
@@ -126,23 +143,32 @@ class OnnxState:
         if length <= self._capacity:
             return
         self._capacity = 0  # so that, should memory run out below, the next call binds every buffer afresh
-        capacity = min(length + max(_GROWTH, length // 4), self._network.max_positions)
+        capacity = max(length, min(length + max(_GROWTH, length // 4), self._network.max_positions))
         for index, old in self._kv_cache.items():  # one at a time, so that growing never needs twice the memory
             self._kv_cache[index] = new = np.zeros((*old.shape[:2], capacity, old.shape[3]), np.float32)
             new[:, :, : self.length] = old[:, :, : self.length]
-        # Only the rows of a call are read from these, so earlier ones need not be kept.
-        self._rope_tables = [np.zeros((2, capacity, len(rope.frequencies)), np.float32) for rope in self._ropes]
         for binding in self._bindings:
-            for layer, shape in enumerate(self._network.attentions):
-                for half in (0, 1):
-                    cache = self._kv_cache[
-                        2 * (layer if shape.kv_source_layer is None else shape.kv_source_layer) + half
-                    ]
-                    binding.bind_input(f"past_{2 * layer + half}", "cpu", 0, np.float32, cache.shape, cache.ctypes.data)
-                    binding.bind_output(
-                        f"present_{2 * layer + half}", "cpu", 0, np.float32, cache.shape, cache.ctypes.data
-                    )
-            for index, cos_sin in enumerate(self._rope_tables):
-                for name, table in zip(("cos", "sin"), cos_sin, strict=True):
-                    binding.bind_input(f"{name}_{index}", "cpu", 0, np.float32, table.shape, table.ctypes.data)
+            for index, cache in self._kv_cache.items():
+                binding.bind_input(f"past_{index}", "cpu", 0, cache.dtype, cache.shape, cache.ctypes.data)
+                binding.bind_output(f"present_{index}", "cpu", 0, cache.dtype, cache.shape, cache.ctypes.data)
         self._capacity = capacity
+
+
+def _caches(network: DecoderNetwork) -> dict[int, AttentionSpec]:
+    """The keys and then the values of each layer that has its own, by their number in the graph."""
+    owners = ((layer, shape) for layer, shape in enumerate(network.attentions) if shape.kv_source_layer is None)
+    return {2 * layer + half: shape for layer, shape in owners for half in (0, 1)}
+
+
+def _causal_mask(start: int, end: int, columns: int, window: int) -> Floats:
+    """What is added to the attention scores of the tokens from `start` to `end`."""
+    mask = np.zeros((end - start, columns), np.float32)
+    positions = np.arange(start, end)[:, None]
+    mask[:, start:][np.arange(start, columns) > positions] = -np.inf
+    if window:
+        mask[np.arange(columns) <= positions - window] = -np.inf
+    return mask
+
+
+def _round_up(count: int, step: int) -> int:
+    return -(-count // step) * step

@@ -16,13 +16,17 @@ _ALIGNMENT = 4096  # lets the runtime map a weight and not copy it
 Input = ir.Value | NDArray[Any] | None
 
 
+def ints(*values: int) -> NDArray[np.int64]:
+    return np.array(values, np.int64)
+
+
 class GraphWriter:
     """One graph being written, with its weights as external data."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._data = path.with_suffix(".data").open("wb")
-        self._graph = ir.Graph([], [], nodes=[], opset_imports={"": 23, MICROSOFT: 1}, name=path.stem)
+        self._graph = ir.Graph([], [], nodes=[], opset_imports={"": 24, MICROSOFT: 1}, name=path.stem)
 
     def __enter__(self) -> Self:
         return self
@@ -30,17 +34,19 @@ class GraphWriter:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         self._data.close()
         if error is None:
-            ir.save(ir.Model(self._graph, ir_version=11, producer_name="beholder"), self._path)
+            ir.save(ir.Model(self._graph, ir_version=12, producer_name="beholder"), self._path)
 
     def input(self, name: str, shape: list[int | str], dtype: ir.DataType = ir.DataType.FLOAT) -> ir.Value:
         value = ir.Value(name=name, shape=ir.Shape(shape), type=ir.TensorType(dtype))
         self._graph.inputs.append(value)
         return value
 
-    def output(self, name: str, value: ir.Value, shape: list[int | str]) -> None:
+    def output(
+        self, name: str, value: ir.Value, shape: list[int | str], dtype: ir.DataType = ir.DataType.FLOAT
+    ) -> None:
         value.name = name
         value.shape = ir.Shape(shape)
-        value.type = ir.TensorType(ir.DataType.FLOAT)
+        value.type = ir.TensorType(dtype)
         self._graph.outputs.append(value)
 
     def weight(self, array: NDArray[Any]) -> ir.Value:
@@ -61,10 +67,6 @@ class GraphWriter:
         node = ir.node(kind, values, attributes, domain=domain, num_outputs=outputs)
         self._graph.append(node)
         return list(node.outputs)
-
-    def remove(self, node: ir.Node) -> None:
-        """The runtime would run a node even if nothing used its outputs."""
-        self._graph.remove(node, safe=True)
 
     def node(self, kind: str, *inputs: Input, domain: str = "", **attributes: Any) -> ir.Value:
         return self.nodes(kind, *inputs, outputs=1, domain=domain, **attributes)[0]

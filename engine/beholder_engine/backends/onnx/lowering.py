@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import onnx_ir as ir
 
-from beholder_engine.backends.onnx.graph import INT32, MICROSOFT, GraphWriter
+from beholder_engine.backends.onnx.attention import CachedAttention
+from beholder_engine.backends.onnx.graph import MICROSOFT, GraphWriter, ints
 from beholder_engine.backends.onnx.matmul import hadamard_w8a8, matmul_fp32, matmul_nbits
 from beholder_engine.backends.recipes import QuantRecipe
 from beholder_engine.nn.builder import Activation, AttentionSpec, ConvSpec, GatedDeltaSpec, Linear
-from beholder_engine.nn.rope import RoPE
 from beholder_engine.types.protocols import Floats
 
 Value = ir.Value
@@ -23,10 +23,6 @@ _ACTIVATIONS: dict[Activation, tuple[str, str, dict[str, float]]] = {
 }
 
 
-def _ints(*values: int) -> np.typing.NDArray[np.int64]:
-    return np.array(values, np.int64)
-
-
 class Lowering:
     """A `Builder` that writes ONNX. Values have shape (1, rows, width). State is named as `OnnxState` binds it."""
 
@@ -35,8 +31,8 @@ class Lowering:
         self._graph = graph
         self._recipe = recipe
         self._block = block
-        self._caches = self._recurrent_count = 0
-        self._rope_tables: dict[RoPE, list[Value]] = {}
+        self._recurrent_count = 0
+        self._cached_attention = CachedAttention(graph, ir.DataType.FLOAT)
 
     def constant(self, rows: Floats) -> Value:
         return self._graph.weight(rows[None])
@@ -57,24 +53,24 @@ class Lowering:
     def split(self, x: Value, widths: Sequence[int]) -> list[Value]:
         if len(widths) == 1:
             return [x]
-        return self._graph.nodes("Split", x, _ints(*widths), outputs=len(widths), axis=-1)
+        return self._graph.nodes("Split", x, ints(*widths), outputs=len(widths), axis=-1)
 
     def concat(self, parts: Sequence[Value]) -> Value:
         return parts[0] if len(parts) == 1 else self._graph.node("Concat", *parts, axis=-1)
 
     def reshape(self, x: Value, width: int) -> Value:
-        return self._graph.node("Reshape", x, _ints(1, -1, width))
+        return self._graph.node("Reshape", x, ints(1, -1, width))
 
     def gather(self, x: Value, numbers: Value) -> Value:
-        padded = self._graph.node("Pad", x, _ints(0, 1, 0, 0, 0, 0))
-        return self._graph.node("Gather", padded, self._graph.node("Squeeze", numbers, _ints(0)), axis=1)
+        padded = self._graph.node("Pad", x, ints(0, 1, 0, 0, 0, 0))
+        return self._graph.node("Gather", padded, self._graph.node("Squeeze", numbers, ints(0)), axis=1)
 
     def last_tokens(self, x: Value, *, at_least: int = 0) -> Value:
         graph = self._graph
         first = graph.node(
-            "Sub", graph.node("Shape", x, start=1, end=2), graph.node("Max", self._logits_to_keep, _ints(at_least))
+            "Sub", graph.node("Shape", x, start=1, end=2), graph.node("Max", self._logits_to_keep, ints(at_least))
         )
-        return graph.node("Slice", x, first, _ints(np.iinfo(np.int64).max), _ints(1))
+        return graph.node("Slice", x, first, ints(np.iinfo(np.int64).max), ints(1))
 
     def linear(self, x: Value, layer: Linear) -> Value:
         scheme = self._recipe.scheme(layer.names)
@@ -96,38 +92,7 @@ class Lowering:
         return self._graph.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=MICROSOFT)
 
     def cached_attention(self, query: Value, key: Value, value: Value, shape: AttentionSpec) -> Value:
-        """A layer that shares a cache is bound to its owner's buffer, and writes the same rows into it again."""
-        graph = self._graph
-        names = (2 * self._caches, 2 * self._caches + 1)
-        self._caches += 1
-        if shape.rope not in self._rope_tables:
-            table: list[int | str] = ["capacity", len(shape.rope.frequencies)]
-            self._rope_tables[shape.rope] = [
-                graph.input(f"{name}_{len(self._rope_tables)}", table) for name in ("cos", "sin")
-            ]
-        cache: list[int | str] = [1, shape.kv_heads, "capacity", shape.head_size]
-        parts: list[Value | None] = [query, key, value]
-        if (source := query.producer()) and source.op_type == "Split" and list(source.outputs) == parts:
-            parts = [source.inputs[0], None, None]  # the operator takes them side by side too
-            graph.remove(source)
-        y, *present = graph.nodes(
-            "GroupQueryAttention",
-            *(
-                *parts,
-                *(graph.input(f"past_{name}", cache) for name in names),
-                *self._length,
-                *self._rope_tables[shape.rope],
-            ),
-            outputs=3,
-            num_heads=shape.heads,
-            kv_num_heads=shape.kv_heads,
-            local_window_size=shape.window or -1,
-            do_rotary=1,
-            domain=MICROSOFT,
-        )
-        for name, each in zip(names, present, strict=True):
-            graph.output(f"present_{name}", each, cache)
-        return y
+        return self._cached_attention(query, key, value, shape)
 
     def causal_convolution(self, x: Value, kernel: Floats, shape: ConvSpec) -> Value:
         inputs = x, kernel[:, None], None, self._state_input(shape)
@@ -138,7 +103,7 @@ class Lowering:
     def delta_rule(
         self, packed: Value, decay: Value, rate: Value, log_scale: Floats, decay_bias: Floats, shape: GatedDeltaSpec
     ) -> Value:
-        packed, decay, rate = (self._graph.node("Squeeze", each, _ints(0)) for each in (packed, decay, rate))
+        packed, decay, rate = (self._graph.node("Squeeze", each, ints(0)) for each in (packed, decay, rate))
         y, state = self._graph.nodes(
             "GatedDeltaNet",
             *(packed, None, None, None, decay, rate, self._state_input(shape), log_scale, decay_bias),
@@ -154,10 +119,6 @@ class Lowering:
     @cached_property
     def _logits_to_keep(self) -> Value:
         return self._graph.input("logits_to_keep", [1], ir.DataType.INT64)
-
-    @cached_property
-    def _length(self) -> list[Value]:
-        return [self._graph.input(name, [1], INT32) for name in ("last_position", "length")]
 
     def _state_input(self, shape: ConvSpec | GatedDeltaSpec) -> Value:
         return self._graph.input(f"state_in_{self._recurrent_count}", [*shape.state_shape])
