@@ -27,15 +27,7 @@ _KEPT_IN_FLOAT: tuple[tuple[str, Scheme], ...] = tuple((pattern, "float") for pa
 
 FP32 = QuantRecipe((("*", "float"),))
 INT8 = QuantRecipe((*_KEPT_IN_FLOAT, ("*", "blockwise")))
-_SMOLVLM_INT8 = QuantRecipe(
-    (
-        *_KEPT_IN_FLOAT,
-        ("model.vision_model.*", "w8a8"),
-        ("model.connector.*", "w8a8"),
-        ("model.text_model.layers.*.mlp.*", "w8a8"),
-        ("*", "blockwise"),
-    )
-)
+_SMOLVLM_INT8 = QuantRecipe((*_KEPT_IN_FLOAT, ("*", "w8a8")))
 # The picture tower's first layer makes most of W8A8's error on flat backgrounds, such as a page's.
 _SIGLIP2_INT8 = QuantRecipe(
     (*_KEPT_IN_FLOAT, ("vision_model.encoder.layers.0.*", "blockwise"), ("*.layers.*", "w8a8"), ("*", "blockwise"))

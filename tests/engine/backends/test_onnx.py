@@ -1,5 +1,6 @@
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import onnx_ir as ir
@@ -16,7 +17,9 @@ from beholder_engine.nn.builder import Linear
 from tests.support.talk import ask, picture, user
 
 
-@pytest.mark.parametrize("product", [matmul.matmul_nbits, matmul.hadamard_w8a8])
+@pytest.mark.parametrize(
+    "product", [matmul.matmul_nbits, matmul.hadamard_w8a8, partial(matmul.hadamard_w8a8, per_row=True)]
+)
 @pytest.mark.parametrize("inputs", [256, 80])
 def test_int8_products_survive_outliers(tmp_path, product, inputs):
     random = np.random.default_rng(0)
@@ -24,6 +27,7 @@ def test_int8_products_survive_outliers(tmp_path, product, inputs):
     x = random.standard_normal((1, 20, inputs), "f4")
     x[..., 7] *= 30
     x[0, 3] *= 1000
+    x[0, 5] = 0
     with GraphWriter(tmp_path / "g.onnx") as graph:
         graph.output("y", product(graph, graph.input("x", list(x.shape)), layer), [1, 20, 96])
     (found,) = ort.InferenceSession(tmp_path / "g.onnx").run(None, {"x": x})

@@ -1,5 +1,6 @@
 """Builds an architecture's graphs in a folder, and loads them from it."""
 
+import platform
 from pathlib import Path
 
 from beholder_engine.backends.backend import Runtime
@@ -7,12 +8,14 @@ from beholder_engine.backends.recipes import FP32, QuantRecipe
 from beholder_engine.nn.architecture import Architecture
 
 _VISION_BLOCK = 128
+# There the runtime widens a 16-bit KV cache as it reads it. On Arm it may also add in 16 bits.
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 class OnnxBackend:
     """The `Backend` for ONNX Runtime."""
 
-    version = 5
+    version = 6
 
     def __init__(self, *, gpu: bool = False) -> None:
         """With `gpu`, the vision tower runs there, in single precision: the int8 operator is the processor's own."""
@@ -31,7 +34,7 @@ class OnnxBackend:
         decoder = architecture.decoder
         vision = architecture.vision
         with GraphWriter(folder / "decoder.onnx") as graph:
-            net = Lowering(graph, recipe)
+            net = Lowering(graph, recipe, per_row=True, half_cache=_IS_X86 and recipe != FP32)
             logits = decoder.build(net, graph.input("embeds", [1, "count", decoder.input_width]))
             graph.output("logits", logits, [1, "wanted", decoder.vocab_size])
         if vision:

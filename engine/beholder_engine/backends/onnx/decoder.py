@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from beholder_engine.backends.onnx.session import FLOAT, INT32, INT64, open_session
+from beholder_engine.backends.onnx.session import FLOAT, FLOAT_OR_HALF, HALF, INT32, INT64, open_session
 from beholder_engine.nn.architecture import DecoderNetwork, ropes
 from beholder_engine.nn.builder import AttentionSpec
 from beholder_engine.onnx_runtime import ort
@@ -34,9 +34,10 @@ class OnnxDecoder:
         }
         outputs: dict[str, tuple[str, list[int | None]]] = {"logits": (FLOAT, [1, None, network.vocab_size])}
         for index, shape in _caches(network).items():
-            inputs[f"past_{index}"] = outputs[f"present_{index}"] = FLOAT, [1, shape.kv_heads, None, shape.head_size]
+            cache = [1, shape.kv_heads, None, shape.head_size]
+            inputs[f"past_{index}"] = outputs[f"present_{index}"] = FLOAT_OR_HALF, cache
         for shape in network.attentions:
-            inputs[f"mask_{shape.window}"] = FLOAT, [None, None]
+            inputs[f"mask_{shape.window}"] = FLOAT_OR_HALF, [None, None]
         for index, rope in enumerate(ropes(network)):
             inputs[f"cos_{index}"] = inputs[f"sin_{index}"] = FLOAT, [1, None, len(rope.frequencies)]
         for index, layer in enumerate(network.recurrent_layers):
@@ -62,8 +63,10 @@ class OnnxState:
         self._network = network
         self._ropes = ropes(network)
         self._bindings = [session.io_binding(), session.io_binding()]
+        is_half = any(each.type == HALF for each in session.get_inputs())
+        self._cache_type = np.dtype(np.float16 if is_half else np.float32)
         self._kv_cache = {
-            index: np.zeros((1, shape.kv_heads, 0, shape.head_size), np.float32)
+            index: np.zeros((1, shape.kv_heads, 0, shape.head_size), self._cache_type)
             for index, shape in _caches(network).items()
         }
         self._windows = {shape.window for shape in network.attentions}
@@ -102,7 +105,7 @@ class OnnxState:
             "logits_to_keep": np.array([logits_to_keep], np.int64),
         }
         for window in self._windows:
-            inputs[f"mask_{window}"] = _causal_mask(self.length, length, columns, window)
+            inputs[f"mask_{window}"] = _causal_mask(self.length, length, columns, window, self._cache_type)
         for index, rope in enumerate(self._ropes):
             for name, table in zip(("cos", "sin"), rope.cos_sin(position_ids), strict=True):
                 inputs[f"{name}_{index}"] = np.ascontiguousarray(table[None])
@@ -121,7 +124,7 @@ class OnnxState:
 
     def export_kv(self, start: int, end: int) -> Floats:
         held = [cache[0, :, start:end].swapaxes(0, 1).reshape(end - start, -1) for cache in self._kv_cache.values()]
-        return np.concatenate(held, axis=1)
+        return np.concatenate(held, axis=1, dtype=np.float32)
 
     def append_kv(self, kv: Floats) -> None:
         end = self.length + len(kv)
@@ -145,7 +148,7 @@ class OnnxState:
         self._capacity = 0  # so that, should memory run out below, the next call binds every buffer afresh
         capacity = max(length, min(length + max(_GROWTH, length // 4), self._network.max_positions))
         for index, old in self._kv_cache.items():  # one at a time, so that growing never needs twice the memory
-            self._kv_cache[index] = new = np.zeros((*old.shape[:2], capacity, old.shape[3]), np.float32)
+            self._kv_cache[index] = new = np.zeros((*old.shape[:2], capacity, old.shape[3]), old.dtype)
             new[:, :, : self.length] = old[:, :, : self.length]
         for binding in self._bindings:
             for index, cache in self._kv_cache.items():
@@ -160,9 +163,9 @@ def _caches(network: DecoderNetwork) -> dict[int, AttentionSpec]:
     return {2 * layer + half: shape for layer, shape in owners for half in (0, 1)}
 
 
-def _causal_mask(start: int, end: int, columns: int, window: int) -> Floats:
+def _causal_mask(start: int, end: int, columns: int, window: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """What is added to the attention scores of the tokens from `start` to `end`."""
-    mask = np.zeros((end - start, columns), np.float32)
+    mask = np.zeros((end - start, columns), dtype)
     positions = np.arange(start, end)[:, None]
     mask[:, start:][np.arange(start, columns) > positions] = -np.inf
     if window:

@@ -26,13 +26,25 @@ _ACTIVATIONS: dict[Activation, tuple[str, str, dict[str, float]]] = {
 class Lowering:
     """A `Builder` that writes ONNX. Values have shape (1, rows, width). State is named as `OnnxState` binds it."""
 
-    def __init__(self, graph: GraphWriter, recipe: QuantRecipe, *, block: int = 32) -> None:
-        """`block` is the size of blockwise quantisation's blocks."""
+    def __init__(
+        self,
+        graph: GraphWriter,
+        recipe: QuantRecipe,
+        *,
+        block: int = 32,
+        per_row: bool = False,
+        half_cache: bool = False,
+    ) -> None:
+        """`block` is the size of blockwise quantisation's blocks. With `half_cache`, the KV cache has 16 bits.
+
+        `per_row` is for a decoder, where a scale that rows shared would tie a token to those that it is batched with.
+        """
+        self._per_row = per_row
         self._graph = graph
         self._recipe = recipe
         self._block = block
         self._recurrent_count = 0
-        self._cached_attention = CachedAttention(graph, ir.DataType.FLOAT)
+        self._cached_attention = CachedAttention(graph, ir.DataType.FLOAT16 if half_cache else ir.DataType.FLOAT)
 
     def constant(self, rows: Floats) -> Value:
         return self._graph.weight(rows[None])
@@ -76,7 +88,9 @@ class Lowering:
         scheme = self._recipe.scheme(layer.names)
         if scheme == "blockwise":
             return matmul_nbits(self._graph, x, layer, self._block)
-        return (matmul_fp32 if scheme == "float" else hadamard_w8a8)(self._graph, x, layer)
+        if scheme == "w8a8":
+            return hadamard_w8a8(self._graph, x, layer, per_row=self._per_row)
+        return matmul_fp32(self._graph, x, layer)
 
     def rms_norm(self, x: Value, scale: Floats, epsilon: float) -> Value:
         return self._graph.node("SimplifiedLayerNormalization", x, scale, axis=-1, epsilon=float(epsilon))

@@ -29,24 +29,31 @@ def matmul_nbits(graph: GraphWriter, x: ir.Value, layer: Linear, block: int = 32
     return graph.node("MatMulNBits", x, unsigned, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
 
 
-def hadamard_w8a8(graph: GraphWriter, x: ir.Value, layer: Linear) -> ir.Value:
-    """A scale for each row and each output channel. Over many rows this is up to three times as fast as blockwise.
+def hadamard_w8a8(graph: GraphWriter, x: ir.Value, layer: Linear, *, per_row: bool = False) -> ir.Value:
+    """Per-channel weights, and a scale for each row or one for all. Over many rows it is far faster than blockwise.
 
     On its own it is too coarse: a few channels are far larger than the rest, and use up the whole range. So the input
     is first multiplied by an orthogonal matrix, which spreads each outlier over 64 channels, and the weights by the
     same matrix, which undoes it.
     """
     inputs = layer.weight.shape[1]
+    rows_are_alike = (source := x.producer()) is not None and source.op_type.endswith("LayerNormalization")
     mix = _hadamard(math.gcd(inputs, _MIXED_CHANNELS))
     x = graph.node("MatMul", graph.node("Reshape", x, ints(-1, len(mix))), mix)
     x = graph.node("Reshape", x, ints(1, -1, inputs))
     qweight, scales = quantize_rotated(layer.weight, mix)
-    # The runtime's own dynamic quantisation has one scale for all rows, which would tie a token to its neighbours.
-    # A row of zeros divides to NaN, which is quantised to some level and then multiplied by zero.
-    peak = graph.node("ReduceMax", graph.node("Abs", x), ints(-1))
-    x = graph.node("QuantizeLinear", graph.node("Div", x, peak), _STEP, _ZERO)
-    y = graph.node("MatMulIntegerToFloat", x, qweight, _STEP, scales, _ZERO, domain=MICROSOFT)
-    return _biased(graph, graph.node("Mul", y, peak), layer)
+    if per_row:
+        # A row of zeros divides to NaN, which is quantised to some level and then multiplied by zero.
+        peak = graph.node("ReduceMax", graph.node("Abs", x), ints(-1))
+        x = graph.node("QuantizeLinear", graph.node("Div", x, peak), _STEP, _ZERO)
+        y = graph.node("MatMulIntegerToFloat", x, qweight, _STEP, scales, _ZERO, domain=MICROSOFT)
+        return _biased(graph, graph.node("Mul", y, peak), layer)
+    if rows_are_alike:
+        return graph.node("DynamicQuantizeMatMul", x, qweight, scales, None, layer.bias, domain=MICROSOFT)
+    # Rows share their scale, so each is brought to the same size first, and back after.
+    x, shrunk = graph.nodes("SimplifiedLayerNormalization", x, np.ones(inputs, np.float32), outputs=2, epsilon=1e-12)
+    y = graph.node("DynamicQuantizeMatMul", x, qweight, scales, domain=MICROSOFT)
+    return _biased(graph, graph.node("Div", y, shrunk), layer)
 
 
 def quantize_rotated(weight: Floats, mix: Floats) -> tuple[np.typing.NDArray[np.int8], Floats]:

@@ -8,8 +8,10 @@ from beholder_engine.errors import ModelError
 from beholder_engine.onnx_runtime import ort
 
 FLOAT = "tensor(float)"
+HALF = "tensor(float16)"
 INT32 = "tensor(int32)"
 INT64 = "tensor(int64)"
+FLOAT_OR_HALF = f"{FLOAT} or {HALF}"
 Signature = Mapping[str, tuple[str, list[int | None]]]  # name -> type and shape, with None where it varies
 
 
@@ -34,7 +36,8 @@ def open_session(
     ):
         found = {each.name: (each.type, [n if isinstance(n, int) else None for n in each.shape]) for each in declared}
         for name in sorted(expected.keys() | found.keys()):
-            if expected.get(name) != found.get(name):
+            types, shape = expected.get(name, ("", []))
+            if found.get(name) not in [(each, shape) for each in types.split(" or ")]:
                 raise ModelError(
                     f"The graph {path} has the wrong {kind} {name!r}: expected {expected.get(name, 'none')}, "
                     f"found {found.get(name, 'none')}. Install the model again."
