@@ -1,10 +1,13 @@
 """The reuse state machine on a real model in 8 bits. Every answer must have a cold context's tokens and last logits.
 
-python -m tests.bench.reuse_machine [--model ID] [--steps N]
+    python -m tests.bench.reuse_machine [--model ID] [--steps N]
+
+To save time, the graphs are opened once and each tile goes through the tower once. A restart makes all the rest anew.
 """
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +15,7 @@ from hypothesis import HealthCheck, Phase
 from hypothesis.stateful import invariant
 
 from beholder_engine.folders import data_folder
+from beholder_engine.library.builds import Build
 from tests.support.reuse_machine import ReuseMachine, run_reuse_machine
 from tests.support.scripted import Script
 
@@ -32,12 +36,35 @@ class CountedMachine(ReuseMachine):
         CountedMachine.answers += 1
 
 
+class RememberingEncoder:
+    def __init__(self, real):
+        self.real, self.seen = real, {}
+
+    def encode(self, pixels, cancelled):
+        if self.seen.get(key := pixels.tobytes()) is None:
+            self.seen[key] = self.real.encode(pixels, cancelled)
+        return None if cancelled() else self.seen[key]
+
+
+def open_graphs_once():
+    load, opened = Build.runtime, {}
+
+    def runtime(build, threads):
+        if build.folder not in opened:
+            real = load(build, threads)
+            opened[build.folder] = replace(real, encoder=real.encoder and RememberingEncoder(real.encoder))
+        return opened[build.folder]
+
+    Build.runtime = runtime
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="smolvlm-256m")
     parser.add_argument("--steps", type=int, default=5000)
     given = parser.parse_args()
     how = {"deadline": None, "database": None, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
+    open_graphs_once()
     while CountedMachine.steps < given.steps:
         with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
             models = data_folder() / "models"
