@@ -109,21 +109,41 @@ class Generation:
     ) -> Iterator[Progress | Answer]:
         prompts = [self._session.prompt(each) for each in fitted]
         branch_points = {common_prefix_length(prompts[0].keys, each.keys) for each in prompts[1:]}
+        prompts = [replace(each, keys=each.keys + answer_prefix) for each in prompts]
+        shared = min(branch_points, default=0)
+        endings = [each.keys[shared:] for each in prompts]
         try:
-            for prompt in prompts:
-                positions = prompt.snapshot_positions | branch_points
-                yield from self._prefill(
-                    replace(prompt, keys=prompt.keys + answer_prefix, snapshot_positions=positions)
-                )
-                if self.cancelled():
-                    break
-                found.append(self._sequence.logits())
+            if shared and self._sequence.can_branch(endings):
+                yield from self._logits_together(replace(prompts[0], keys=prompts[0].keys[:shared]), endings, found)
+            else:
+                yield from self._logits_in_turn(prompts, branch_points, found)
             answer = self._answer("stop" if len(found) == len(prompts) else "cancelled", None)
         finally:
             self._sequence.save()
         yield answer
 
-    def _prefill(self, prompt: Prompt) -> Iterator[Progress]:
+    def _logits_in_turn(
+        self, prompts: list[Prompt], branch_points: set[int], found: list[Floats]
+    ) -> Iterator[Progress]:
+        for prompt in prompts:
+            yield from self._prefill(replace(prompt, snapshot_positions=prompt.snapshot_positions | branch_points))
+            if self.cancelled():
+                break
+            found.append(self._sequence.logits())
+
+    def _logits_together(self, prefix: Prompt, endings: list[list[int]], found: list[Floats]) -> Iterator[Progress]:
+        yield from self._prefill(prefix, logits=False)
+        by_index: dict[int, Floats] = {}
+        chunks = self._sequence.branch_logits(endings)
+        while not self.cancelled() and (chunk := next(chunks, None)):
+            by_index |= chunk
+            yield Progress("reading", len(by_index), len(endings))
+        found += (by_index[index] for index in sorted(by_index))
+        # Counted as if each had been a prompt of its own.
+        self._prompt_tokens += len(prefix.keys) * (len(endings) - 1) + sum(map(len, endings))
+        self._reused_tokens += len(prefix.keys) * (len(endings) - 1)
+
+    def _prefill(self, prompt: Prompt, *, logits: bool = True) -> Iterator[Progress]:
         if self.cancelled():
             return
         if prompt.dropped_turns and not self.options.drop_turns:
@@ -131,12 +151,13 @@ class Generation:
             raise InputError(f"This conversation outgrows the context of {limit:,} tokens. Send fewer turns.")
         sequence = self._sequence
         sequence.set_prompt(prompt)
-        sequence.step_back_for_logits()
+        if logits:
+            sequence.step_back_for_logits()
         self._prompt_tokens += len(prompt.keys)
         self._reused_tokens += sequence.state.length
         self._dropped_turns = prompt.dropped_turns
         before = sequence.tiles_encoded
-        yield from sequence.prefill(logits=True, cancelled=self.cancelled)
+        yield from sequence.prefill(logits=logits, cancelled=self.cancelled)
         self._tiles_encoded += sequence.tiles_encoded - before
 
     def _answer(self, reason: FinishReason, loop: DecodeLoop | None) -> Answer:

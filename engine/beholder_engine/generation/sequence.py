@@ -1,6 +1,6 @@
 """A token sequence with its KV cache: prefix reuse, chunked prefill and scoring."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -13,7 +13,7 @@ from beholder_engine.generation.rewind import SnapshotRewinder, TrimRewinder
 from beholder_engine.generation.sampling import log_softmax
 from beholder_engine.prompt.builder import Prompt
 from beholder_engine.types.events import Progress
-from beholder_engine.types.protocols import Decoder, Floats
+from beholder_engine.types.protocols import BranchingState, Decoder, Floats
 
 PREFILL_CHUNK = 128  # tokens in one forward pass: bounds the runtime's scratch memory, and the wait for a cancel
 
@@ -123,6 +123,27 @@ class TokenSequence:
             self.truncate(common_prefix_length(self.keys, original))
             self.extend(original[len(self.keys) :])
             self._logits = logits if self.state.length == len(original) else None
+
+    def can_branch(self, endings: Sequence[list[int]]) -> bool:
+        fit = all(0 < len(ending) <= PREFILL_CHUNK and min(ending) >= 0 for ending in endings)
+        return fit and isinstance(self.state, BranchingState) and not self._runner.has_recurrent_state
+
+    def branch_logits(self, endings: Sequence[list[int]]) -> Iterator[dict[int, Floats]]:
+        """The logits after each ending, by its index, a chunk of them at a time. The keys must be prefilled.
+
+        Its neighbours in a chunk change how an ending's sums are rounded, so the order that they came in is not used.
+        """
+        assert isinstance(self.state, BranchingState)
+        chunks: list[dict[int, list[int]]] = [{}]
+        for index, ending in sorted(enumerate(endings), key=lambda each: each[1]):
+            if sum(map(len, chunks[-1].values())) + len(ending) > PREFILL_CHUNK:
+                chunks.append({})
+            chunks[-1][index] = ending
+        position_ids = mrope_position_ids(len(self.keys), len(self.keys) + PREFILL_CHUNK, self._grids)
+        for chunk in chunks:
+            embeds = map(self._runner.decoder.embed, chunk.values())
+            padded = [np.pad(each, ((0, 0), (0, self._runner.input_width - each.shape[1]))) for each in embeds]
+            yield dict(zip(chunk, self.state.forward_branches(padded, position_ids), strict=True))
 
     def fork(self) -> "TokenSequence":
         """An independent copy, with no owner."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,6 +76,14 @@ class DecoderState(Protocol):
 
     def restore(self, snapshot: Floats | None) -> None:
         """Set the recurrent state. None is the state before the first token."""
+
+
+@runtime_checkable
+class BranchingState(DecoderState, Protocol):
+    """A state with tree attention. That is of no use to a decoder with recurrent state."""
+
+    def forward_branches(self, branches: Sequence[Floats], position_ids: PositionIds) -> Floats:
+        """The logits after each of several continuations, none of which is kept. `position_ids` are the longest's."""
 
 
 class Decoder(Protocol):

@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 from beholder_engine import Choice, InputError, Score, YesNo, picture_from_image
+from beholder_engine.backends.onnx.decoder import OnnxState
+from beholder_engine.families import describe
+from beholder_engine.nn.checkpoint import Checkpoint
+from tests.reference.cases import FAMILIES, SAVED
 from tests.support.drawings import disc
 from tests.support.talk import ask, picture, user
 
@@ -63,3 +67,21 @@ def test_a_tokenizer_that_splits_off_the_space_still_tells_yes_from_no(load, tin
     context = model.context()
     assert ask(context, [user("Is it?")], YesNo()).result.probabilities["no"] > 0.99
     assert script.text(context).endswith("Assistant: ")
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_options_scored_together_get_what_they_get_in_turn(load, family, script, monkeypatch):
+    model = load(SAVED / family)
+    options = [f"option {'no. ' * (number % 3)}{number}" for number in range(12)]
+    question = [user(*[picture(1)] * model.capabilities.pictures, "Which is it?")]
+    in_turn = ask(model.context(), question, Choice(options))
+    passes, run = [], OnnxState.forward_branches
+    monkeypatch.setattr(script.decoder, "new_state", script.decoder.real.new_state)  # a scripted state cannot branch
+    monkeypatch.setattr(OnnxState, "forward_branches", lambda *given: passes.append(1) or run(*given))
+    context = model.context()
+    together, backwards = (ask(context, question, Choice(each)) for each in (options, options[::-1]))
+    assert together.result.probabilities == pytest.approx(in_turn.result.probabilities, rel=1e-3)
+    assert together.result.probabilities == pytest.approx(backwards.result.probabilities, rel=1e-12)
+    assert together.prompt_tokens == in_turn.prompt_tokens
+    is_recurrent = describe(Checkpoint(SAVED / family)).decoder.recurrent_layers
+    assert not passes if is_recurrent else 0 < len(passes) <= len(options)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from beholder_engine.backends.onnx.masks import TokenTree
 from beholder_engine.backends.onnx.session import FLOAT, FLOAT_OR_HALF, HALF, INT32, INT64, open_session
 from beholder_engine.nn.architecture import DecoderNetwork, ropes
 from beholder_engine.nn.builder import AttentionSpec
@@ -52,7 +53,7 @@ class OnnxDecoder:
 
 
 class OnnxState:
-    """A `DecoderState`. The KV cache's past and present are one buffer, so trimming it is only a smaller length.
+    """A `BranchingState`. The KV cache's past and present are one buffer, so trimming it is only a smaller length.
 
     Recurrent state goes from one buffer to another, so that a call that fails leaves it whole. Each of the two
     directions has a binding of its own.
@@ -92,6 +93,18 @@ class OnnxState:
         return sum(each.nbytes for each in (*self._kv_cache.values(), *self._recurrent))
 
     def forward(self, embeds: Floats, position_ids: PositionIds, logits_to_keep: int) -> Floats:
+        found = self._run(embeds, position_ids, logits_to_keep, TokenTree.of([len(embeds)]))
+        self._bindings.reverse()
+        self._recurrent.reverse()
+        self.length += len(embeds)
+        return found
+
+    def forward_branches(self, branches: Sequence[Floats], position_ids: PositionIds) -> Floats:
+        tree = TokenTree.of([len(each) for each in branches])
+        embeds = np.stack([branches[branch][depth] for branch, depth in zip(tree.branches, tree.depths, strict=True)])
+        return self._run(embeds, position_ids[tree.depths], len(branches), tree)
+
+    def _run(self, embeds: Floats, position_ids: PositionIds, logits_to_keep: int, tree: TokenTree) -> Floats:
         length = self.length + len(embeds)
         binding = self._bindings[0]
         # The operator wants as many columns as it has rows of queries, which are padded to an even number.
@@ -105,7 +118,7 @@ class OnnxState:
             "logits_to_keep": np.array([logits_to_keep], np.int64),
         }
         for window in self._windows:
-            inputs[f"mask_{window}"] = _causal_mask(self.length, length, columns, window, self._cache_type)
+            inputs[f"mask_{window}"] = tree.mask(self.length, columns, window, self._cache_type)
         for index, rope in enumerate(self._ropes):
             for name, table in zip(("cos", "sin"), rope.cos_sin(position_ids), strict=True):
                 inputs[f"{name}_{index}"] = np.ascontiguousarray(table[None])
@@ -114,9 +127,6 @@ class OnnxState:
         found = np.empty((1, logits_to_keep, self._network.vocab_size), np.float32)
         binding.bind_output("logits", "cpu", 0, np.float32, found.shape, found.ctypes.data)
         self._session.run_with_iobinding(binding)
-        self._bindings.reverse()
-        self._recurrent.reverse()
-        self.length = length
         return found.reshape(found.shape[1:])
 
     def truncate(self, length: int) -> None:
@@ -161,16 +171,6 @@ def _caches(network: DecoderNetwork) -> dict[int, AttentionSpec]:
     """The keys and then the values of each layer that has its own, by their number in the graph."""
     owners = ((layer, shape) for layer, shape in enumerate(network.attentions) if shape.kv_source_layer is None)
     return {2 * layer + half: shape for layer, shape in owners for half in (0, 1)}
-
-
-def _causal_mask(start: int, end: int, columns: int, window: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """What is added to the attention scores of the tokens from `start` to `end`."""
-    mask = np.zeros((end - start, columns), dtype)
-    positions = np.arange(start, end)[:, None]
-    mask[:, start:][np.arange(start, columns) > positions] = -np.inf
-    if window:
-        mask[np.arange(columns) <= positions - window] = -np.inf
-    return mask
 
 
 def _round_up(count: int, step: int) -> int:
