@@ -35,6 +35,10 @@ class Attachment:
     def key(self) -> str:
         return digest_of(self.file, "document") if self.pages else digest_of(self.file, self.page, self.region)
 
+    @property
+    def is_picture(self) -> bool:
+        return not self.pages and self.seconds is None
+
     @staticmethod
     def from_json(record: dict[str, Any]) -> Attachment:
         values: dict[str, Any] = {key: tuple(each) if isinstance(each, list) else each for key, each in record.items()}
@@ -78,6 +82,10 @@ class StoredMessage:
     # For an answer: `model`, then the engine's `Answer` without its text, or `error`. With neither, it was interrupted.
     facts: dict[str, Any] = field(default_factory=dict)
     id: str = field(default_factory=new_id)
+
+    @property
+    def looked_closer(self) -> bool:
+        return bool(self.facts.get("closer"))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from beholder_engine.generation.guide import Constraint, Events, Guide
 from beholder_engine.generation.reasoning import ReasoningPhase
 from beholder_engine.generation.repetition import repeats_asked_for
 from beholder_engine.generation.session import Session
+from beholder_engine.media.detail import Detail
+from beholder_engine.media.items import Picture
 from beholder_engine.prompt.builder import FittedConversation, Prompt
 from beholder_engine.types.events import Answer, Event, FinishReason, Progress
 from beholder_engine.types.messages import Message
@@ -185,6 +187,9 @@ class Grounder(Protocol):
 
     def in_memory_only(self) -> "Grounder":
         """The same, with no cache on disk."""
+
+    def as_shown(self, picture: Picture, detail: Detail) -> Picture:
+        """With the detail that its print calls for. This blocks while that is read."""
 
     def with_print(self, host: Generation, messages: Sequence[Message]) -> Generator[Progress, None, list[Message]]:
         """The conversation as the model will be given it, up to a last question that is not yet known."""

@@ -13,7 +13,7 @@ from beholder_engine.generation.generation import Grounder
 from beholder_engine.generation.sequence import ModelRunner
 from beholder_engine.generation.session import Session
 from beholder_engine.media.detail import Detail, check_detail
-from beholder_engine.media.items import Media
+from beholder_engine.media.items import Media, Picture
 from beholder_engine.prompt.builder import PromptBuilder
 from beholder_engine.prompt.tokenizer import Tokenizer
 
@@ -93,11 +93,16 @@ class Model:
         for store in (True, False):
             self._warm.discard((conversation, store))
 
-    def view(self, media: Media, detail: Detail = "auto") -> View:
-        """Worked out from the size alone, so it is instant. A picture's own detail goes before `detail`."""
+    def view(self, media: Media, detail: Detail = "auto", *, read_text: bool = False) -> View:
+        """Worked out from the size alone, so it is instant. A picture's own detail goes before `detail`.
+
+        With `read_text` it waits for the picture's print, by which Auto may take fewer tiles.
+        """
         check_detail(detail)
         if not (processor := self._prompt_builder.processor):
             raise InputError(f"{self._prompt_builder.model_name} cannot see pictures.")
+        if read_text and isinstance(media, Picture):
+            media = self._grounder.as_shown(media, detail)
         layout = processor.layout(media, media.detail or detail)
         return View(layout.size, len(layout.tile_tokens), sum(layout.tile_tokens))
 

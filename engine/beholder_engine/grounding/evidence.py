@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from beholder_engine.grounding import intent
 from beholder_engine.grounding.arithmetic import calculate
 from beholder_engine.grounding.documents import DocumentSearch
+from beholder_engine.grounding.glance import glanced
 from beholder_engine.grounding.lookups import candidates_for
 from beholder_engine.grounding.pages import Page
 from beholder_engine.grounding.passages import Passage, passages_of
 from beholder_engine.grounding.ranking import Hit, Query
+from beholder_engine.media.detail import Detail
 from beholder_engine.media.document import Document
 from beholder_engine.media.items import Picture
 from beholder_engine.prompt.tokenizer import Tokenizer
@@ -56,7 +58,7 @@ class EvidenceGatherer:
         self._picture_pages: dict[Picture, Page] = {}
         self._quoted_whole: set[Page] = set()
 
-    def gather(self, messages: Sequence[Message], usual_detail: str, *, is_draft: bool) -> Evidence:
+    def gather(self, messages: Sequence[Message], usual_detail: Detail, *, is_draft: bool) -> Evidence:
         """The last message of a draft has no question yet."""
         found = self._found
         for number, message in enumerate(messages, 1):
@@ -75,7 +77,7 @@ class EvidenceGatherer:
             found.messages.append(message.with_parts(parts))
         return found
 
-    def _read(self, part: Part, usual_detail: str) -> list[Part]:
+    def _read(self, part: Part, usual_detail: Detail) -> list[Part]:
         if isinstance(part, Document):
             self._found.documents.append(part)
             return []
@@ -86,9 +88,7 @@ class EvidenceGatherer:
         self._found.pages.append(page)
         if page.read.is_partly_unreadable:
             self._found.notes.append(f"Some print on {part.name} could not be read: it is faint, or in another script.")
-        # The text gives the characters, so one tile is enough for the rest.
-        is_glanced = page.is_dense and (part.detail or usual_detail) == "auto" and not page.read.is_partly_unreadable
-        return [part.with_detail("low") if is_glanced else part]
+        return [glanced(part, page, usual_detail)]
 
     def _from_pictures(self, question: str) -> list[Part]:
         """Given a whole page, a small model copies from the wrong line. So it gets that only if no passage stands out.

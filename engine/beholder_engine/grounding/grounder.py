@@ -11,7 +11,7 @@ from beholder_engine.cache.no_disk import NoDiskCache
 from beholder_engine.errors import Cancelled, InputError
 from beholder_engine.generation.generation import Generation
 from beholder_engine.generation.guide import Guide
-from beholder_engine.grounding import intent
+from beholder_engine.grounding import glance, intent
 from beholder_engine.grounding.background import with_progress
 from beholder_engine.grounding.evidence import Evidence, EvidenceGatherer
 from beholder_engine.grounding.pages import Page, Span
@@ -20,6 +20,7 @@ from beholder_engine.grounding.spelling import Speller
 from beholder_engine.guides.candidates import CandidateConstraint
 from beholder_engine.guides.grammars import JsonSchema
 from beholder_engine.guides.tools import Tools, as_call
+from beholder_engine.media.detail import Detail
 from beholder_engine.media.document import Document
 from beholder_engine.media.items import Picture
 from beholder_engine.prompt.builder import PromptBuilder
@@ -55,6 +56,9 @@ class PrintGrounder:
 
     def in_memory_only(self) -> PrintGrounder:
         return PrintGrounder(NoDiskCache(), self._tokenizer, self._prompt_builder)
+
+    def as_shown(self, picture: Picture, detail: Detail) -> Picture:
+        return glance.glanced(picture, Page(picture, picture.page, TextReader(self._disk).read(picture)), detail)
 
     def with_print(self, host: Generation, messages: Sequence[Message]) -> Generator[Progress, None, list[Message]]:
         try:

@@ -9,7 +9,7 @@ from beholder.ui.chat.capture import CaptureOverlay
 from beholder.ui.chat.viewer import Viewer
 from beholder.ui.shell.self_test import drop
 from beholder_engine.cache.vision import VisionFeatureCache
-from tests.support.drawings import document, encoded, noise, video
+from tests.support.drawings import document, encoded, landscape, noise, video
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -161,3 +161,25 @@ def test_a_picture_removed_before_sending_leaves_the_disk_at_quit(person, photo,
     person.chat.change_draft(attachments=(drafted,))
     person.restart()
     assert {path.name for path in (home / "attachments").iterdir()} == {sent.file, drafted.file}
+
+
+def test_look_closer_asks_again_in_full_detail_and_later_turns_keep_that(person, tmp_path, asked):
+    assert person.ask("Hello").closer.isHidden()
+    landscape((600, 400)).save(tmp_path / "house.png")
+    person.drop(tmp_path / "house.png")
+    person.settle()
+    assert "seen in 1 piece" in person.composer.view.text()
+    person.ask("What is this?")
+    person.press(glance := person.ask("And by the door?"), "Look closer")
+    person.settle()
+    closer = person.views[-1]
+    assert (glance.entry.facts["tiles_encoded"], closer.entry.parent) == (0, glance.entry.parent)
+    assert closer.entry.facts["tiles_encoded"] > 1 and closer.closer.isHidden()
+    key = person.chat.conversation.id
+    person.restart()
+    person.chat.open(key)
+    person.settle()
+    assert person.ask("And above it?").entry.facts["tiles_encoded"] == 0
+    person.chat.step(person.views[-3].entry, -1)
+    assert not person.ask("And now?").closer.isHidden()
+    assert [messages[2].media[0].detail for messages in asked[1:]] == ["auto", "auto", "full", "full", "auto"]

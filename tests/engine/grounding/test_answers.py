@@ -8,10 +8,12 @@ from beholder_engine import Message, Options, Piece, PrintReader, YesNo, picture
 from beholder_engine.grounding.intent import wants_transcript
 from beholder_engine.text.ocr import Ocr
 from tests.engine.text.sheets import sheet
+from tests.support.drawings import landscape
 from tests.support.printed import MAIL_LINES, mail
 from tests.support.talk import ask, picture, said, user
 
 MAIL = picture_from_image(mail(), "mail.png")
+PHOTO = picture_from_image(landscape((600, 400)))
 
 
 def answer_to(model, script, question, reply, shown=MAIL, **options):
@@ -142,3 +144,15 @@ def test_arithmetic_is_worked_out_for_the_model(model, script, question, result)
     answer = ask(model.context(), [user(picture_from_image(sheet(cells)), question)])
     assert answer.notes == ((f"Worked out from the page: {result}",) if result else ())
     assert not result or answer.text == ("No" if question.startswith("Is") else result.split()[-1][:-1])
+
+
+@pytest.mark.parametrize(
+    ("shown", "options", "is_glanced"),
+    [(PHOTO, {}, True), (PHOTO, {"detail": "medium"}, False), (PHOTO, {"read_text": False}, False), (MAIL, {}, False)],
+)
+def test_auto_takes_one_tile_of_a_photo_and_more_where_there_is_some_print(model, shown, options, is_glanced):
+    options = Options(max_tokens=1, **options)
+    *_, answer = model.context().ask([user(shown, "Describe it.")], options)
+    by_size = model.view(shown, options.detail).tiles
+    assert by_size > 1 and answer.tiles_encoded == (1 if is_glanced else by_size)
+    assert model.view(shown, options.detail, read_text=options.read_text).tiles == answer.tiles_encoded

@@ -103,12 +103,14 @@ class AnswerView(MessageView):
         self.doubts.hide()
         self.citations = row(spacing=6)
         self.more = Button("Continue", lambda: chat.continue_answer(entry), "action")
+        self.closer = Button("Look closer", lambda: chat.regenerate(entry, closer=True), "action")
+        set_tooltip(self.closer, "Ask again, with the picture in full detail. This takes longer.")
         self.text.link_clicked.connect(self._on_link)
         chat.corrected.connect(self._on_corrected)
         self._extras = column()
         self._copies = row(spacing=0)
         self._footer = frame(
-            row(self._versions, self._copy, self._again, self._copies, self.more, self.facts, spacing=2)
+            row(self._versions, self._copy, self._again, self._copies, self.more, self.closer, self.facts, spacing=2)
         )
         self.facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(
@@ -138,6 +140,7 @@ class AnswerView(MessageView):
         self._again.setEnabled(not self._chat.busy)
         can_go_on = self.entry.facts.get("finish_reason") == "length" and self.entry.guide.kind == "free"
         self.more.setVisible(can_go_on and self.entry.id == self._chat.conversation.leaf and not self._chat.busy)
+        self.closer.setVisible(self._chat.can_look_closer(self.entry))
         reply = self._chat.generation.reply
         if reply and reply.entry is self.entry:
             self._finished = False
@@ -253,7 +256,7 @@ def _warning(facts: dict[str, Any]) -> str:
 def _facts(facts: dict[str, Any]) -> str:
     if "finish_reason" not in facts:
         return " · ".join([facts["model"]] if "error" in facts else ["Stopped", facts["model"]])
-    parts = [_ENDINGS.get(facts["finish_reason"]), facts["model"]]
+    parts = [_ENDINGS.get(facts["finish_reason"]), facts.get("closer") and "Looked closer", facts["model"]]
     if facts["completion_tokens"] or facts["result"]:
         parts.append(f"{facts['first_token_s']:.2f} s to first token")
         parts.append(facts["tokens_per_s"] and f"{facts['tokens_per_s']:.0f} tokens/s")

@@ -120,12 +120,23 @@ class ChatController(QObject):
         self.save()
         self.changed.emit()
 
-    def regenerate(self, entry: StoredMessage | None = None) -> None:
+    def regenerate(self, entry: StoredMessage | None = None, *, closer: bool = False) -> None:
         entry = entry or self.conversation.entries.get(self.conversation.leaf or "")
         if entry and not self.busy:
             question = self.conversation.entries[entry.parent or ""] if entry.role == "assistant" else entry
             if self._can_answer(self.conversation.path(question.id)):
-                self.generation.answer(self.conversation, question)
+                self.generation.answer(self.conversation, question, closer=closer or entry.looked_closer)
+
+    def can_look_closer(self, answer: StoredMessage) -> bool:
+        """Whether the last answer came from the model's look at pictures, at less than full detail."""
+        is_finished = "finish_reason" in answer.facts and not answer.facts.get("verbatim")
+        if self.busy or answer.id != self.conversation.leaf or not is_finished:
+            return False
+        path = self.conversation.path()
+        since = path[max((index for index, each in enumerate(path) if each.attachments), default=0) :]
+        usual = self._preferences.current.detail
+        details = {each.detail if usual == "auto" else usual for each in since[0].attachments if each.is_picture}
+        return bool(details - {"full"}) and not any(each.looked_closer or each.guide.is_for_documents for each in since)
 
     def continue_answer(self, entry: StoredMessage) -> None:
         if not self.busy and self._can_answer(self.conversation.path(entry.parent)):

@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -19,6 +20,9 @@ from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.review import locale_date_order
 from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import Event, InputError, Piece, Progress, Thought
+
+if TYPE_CHECKING:
+    from beholder_engine import View
 
 SAVE_MS = 500
 
@@ -87,15 +91,17 @@ class GenerationController(QObject):
         queue = self._disk if loaded else self._engine
         queue.run(lambda: request().check(loaded or load()), lambda _: done(), failed)
 
-    def answer(self, conversation: Conversation, question: StoredMessage) -> None:
-        facts = {"model": self._models.active.name if self._models.active else ""}
+    def answer(self, conversation: Conversation, question: StoredMessage, *, closer: bool = False) -> None:
+        facts: dict[str, Any] = {"model": self._models.active.name if self._models.active else ""}
+        if closer:
+            facts["closer"] = True
         conversation.add(entry := StoredMessage("assistant", question.id, guide=question.guide, facts=facts))
         self.write(conversation, entry)
 
     def write(self, conversation: Conversation, entry: StoredMessage) -> None:
         """Generate an answer's text, or the rest of it."""
         load = self._models.loader()
-        request = self._request(conversation.system_prompt, conversation.path(entry.parent), answer_prefix=entry.text)
+        request = self._request(conversation.system_prompt, conversation.path(entry.parent), answer=entry)
 
         def work(cancel: threading.Event) -> Generator[object, None, None]:
             self._engine.cancel(preparing)  # only now, between two tiles: the one that was half done is wanted
@@ -135,14 +141,16 @@ class GenerationController(QObject):
         def work(cancel: threading.Event) -> Generator[str | None, None, None]:
             model = load()
             built = request()
-            views = [model.view(each) for each in built.messages[-1].media]
-            size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
-            tokens = counted(sum(view.tokens for view in views), "token")
-            yield f"{size}seen in {counted(sum(view.tiles for view in views), 'piece')} · {tokens}"
+            media = built.messages[-1].media
             try:
-                yield from (None for _ in built.prefill(model.context(conversation.id), cancel))
+                steps = built.prefill(model.context(conversation.id), cancel)
+                # Auto goes by the print, so what the model will see is known only once that is read.
+                yield from (None for _ in takewhile(lambda step: step.stage == "text", steps))
+                if not cancel.is_set():
+                    yield _describe_views([model.view(each, read_text=built.options.read_text) for each in media])
+                yield from (None for _ in steps)
             except InputError:  # sending gives the whole reason
-                yield f"{tokens}: too much to send"
+                yield f"{counted(sum(model.view(each).tokens for each in media), 'token')}: too much to send"
 
         self._preparing = self._engine.stream(work, update=self._show_view, priority=Priority.AHEAD)
 
@@ -156,9 +164,10 @@ class GenerationController(QObject):
             self.view_changed.emit(view)
 
     def _request(
-        self, system_prompt: str, path: list[StoredMessage], *, draft: bool = False, answer_prefix: str = ""
+        self, system_prompt: str, path: list[StoredMessage], *, draft: bool = False, answer: StoredMessage | None = None
     ) -> Callable[[], Request]:
         """A function for the engine's thread, with the settings as they are now."""
+        answer_prefix = answer.text if answer else ""
         options = self._preferences.current.options(
             thinking=self.thinks and not answer_prefix, answer_prefix=answer_prefix, date_order=locale_date_order()
         )
@@ -166,6 +175,7 @@ class GenerationController(QObject):
         latest = next((each for each in reversed(messages) if each.attachments), None)
         if latest and (draft or options.detail != "auto"):  # the Detail box is about these
             latest.attachments = tuple(replace(each, detail=options.detail) for each in latest.attachments)
+        _look_closer([*messages, answer] if answer else messages)
 
         def build() -> Request:
             part = self._history.attachments.part
@@ -201,6 +211,23 @@ class GenerationController(QObject):
         self.save()
         self.reply = None
         self.busy_changed.emit()
+
+
+def _look_closer(messages: list[StoredMessage]) -> None:
+    """From an answer that looked closer on, the pictures that it was about are at full detail."""
+    latest = None
+    for message in messages:
+        latest = message if message.attachments else latest
+        if latest and message.looked_closer:
+            latest.attachments = tuple(
+                replace(each, detail="full") if each.is_picture else each for each in latest.attachments
+            )
+
+
+def _describe_views(views: "list[View]") -> str:
+    size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
+    tokens = counted(sum(view.tokens for view in views), "token")
+    return f"{size}seen in {counted(sum(view.tiles for view in views), 'piece')} · {tokens}"
 
 
 def _continued(earlier: dict[str, Any], later: dict[str, Any], offset: int) -> dict[str, Any]:
