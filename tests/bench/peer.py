@@ -1,9 +1,9 @@
-"""Beholder against llama.cpp, through the same API, on the same checkpoint, picture, tiles and threads.
+"""Beholder against llama.cpp, through the same API, on the same checkpoint, inputs and threads.
 
-    python -m tests.bench.peer LLAMA_SERVER TEXT_GGUF VISION_GGUF [--model ID] [--pairs N]
+    python -m tests.bench.peer LLAMA_SERVER TEXT_GGUF VISION_GGUF [--model ID] [--pairs N] [--photo FILE]
 
 The two take turns, each as a new process with empty caches. A ratio is the median over pairs, and above 1 is in
-Beholder's favour. Linux only, for the peak memory.
+Beholder's favour. Beholder's times include reading the print. Linux only, for the peak memory.
 """
 
 import argparse
@@ -16,14 +16,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
 import psutil
+from tokenizers import Tokenizer
 
 from beholder_engine import Library
 from beholder_engine.folders import data_folder
-from tests.support.drawings import encoded, landscape
+from tests.bench import peer_inputs
 
 CHOICES = {
     "main_subject": ["house", "car", "person"],
@@ -37,6 +39,9 @@ FIELDS = {name: {"enum": values} for name, values in CHOICES.items()}
 FIELDS |= {name: {"type": "boolean"} for name in ("has_people", "has_text", "is_outdoors")}
 FIELDS |= {"number_of_doors": {"type": "integer", "minimum": 0, "maximum": 9}}
 SCHEMA = {"type": "object", "properties": FIELDS, "required": list(FIELDS), "additionalProperties": False}
+DESCRIBE = "Describe this image in detail."
+PHOTO_TOKENS = 877  # of the prompt, with 13 tiles
+TILE_TOKENS = 66
 
 
 def turn(client, messages, **more):
@@ -54,32 +59,83 @@ def turn(client, messages, **more):
     return stamps, text, usage
 
 
-def converse(client, url):
-    picture = {"type": "image_url", "image_url": {"url": url}}
-    chat = [{"role": "user", "content": [picture, {"type": "text", "text": "Describe this image in detail."}]}]
-    stamps, text, usage = turn(client, chat)
-    assert usage["prompt_tokens"] in (876, 877) and usage["completion_tokens"] >= 32, usage
+def user(*parts, detail="auto"):
+    def part(given):
+        if isinstance(given, str):
+            return {"type": "text", "text": given}
+        url = f"data:image/{'png' if given[1:4] == b'PNG' else 'jpeg'};base64,{base64.b64encode(given).decode()}"
+        return {"type": "image_url", "image_url": {"url": url, "detail": detail}}
+
+    return {"role": "user", "content": list(map(part, parts))}
+
+
+def decode_ms(stamps, usage):
+    assert usage["completion_tokens"] >= 24, usage
+    return 1000 * (stamps[-1] - stamps[0]) / (usage["completion_tokens"] - 1)
+
+
+def pictures(client, given):
+    chat = [user(given.photo, DESCRIBE, detail="high")]
+    stamps, text, usage = turn(client, chat, **given.unending)
+    assert abs(usage["prompt_tokens"] - PHOTO_TOKENS) < TILE_TOKENS / 2, usage
     chat.append({"role": "assistant", "content": text})
-    follow_up, _, _ = turn(client, [*chat, {"role": "user", "content": "What colours stand out?"}], max_tokens=4)
+    follow_up, _, _ = turn(client, [*chat, user("What colours stand out?")], max_tokens=4)
     form = {"type": "json_schema", "json_schema": {"name": "picture", "schema": SCHEMA}}
-    guided, text, _ = turn(
-        client, [*chat, {"role": "user", "content": "Describe it in JSON."}], response_format=form, max_tokens=300
-    )
+    guided, text, _ = turn(client, [*chat, user("Describe it in JSON.")], response_format=form, max_tokens=300)
     assert json.loads(text).keys() == FIELDS.keys()
-    return {
-        "first token, new picture (s)": stamps[0],
+    figures = {
+        "first token, photo, 13 tiles (s)": stamps[0],
         "first token, follow-up (s)": follow_up[0],
-        "decode (ms a token)": 1000 * (stamps[-1] - stamps[0]) / (usage["completion_tokens"] - 1),
+        "decode at depth 900 (ms a token)": decode_ms(stamps, usage),
         "ten-field JSON (s)": guided[-1],
     }
+    for name, picture, tiles in (("receipt", given.receipt, 9), ("screenshot", given.screenshot, 13)):
+        stamps, _, usage = turn(client, [user(picture, DESCRIBE, detail="high")], max_tokens=2, **given.unending)
+        assert usage["prompt_tokens"] > tiles * TILE_TOKENS, usage
+        figures[f"first token, {name}, {tiles} tiles (s)"] = stamps[0]
+    return figures
 
 
-def measure(command, url):
+def long_prompt(client, given, process, *, fill):
+    """With `fill`, the conversation goes on to 8,000 tokens, a photo among them."""
+    chat = [user(peer_inputs.text(given.tokenizer, 3985, 0) + "\n\nContinue the story.")]
+    stamps, text, usage = turn(client, chat, **given.unending)
+    assert abs(usage["prompt_tokens"] - 4000) < 20, usage
+    figures = {
+        "prefill of 4,000 tokens (s)": stamps[0],
+        "decode at depth 4,000 (ms a token)": decode_ms(stamps, usage),
+    }
+    if fill:
+        more = peer_inputs.text(given.tokenizer, 8000 - usage["total_tokens"] - PHOTO_TOKENS, 1)
+        chat += [{"role": "assistant", "content": text}, user(given.photo, more, detail="high")]
+        _, _, usage = turn(client, chat, max_tokens=2)
+        assert abs(usage["prompt_tokens"] - 8000) < 50, usage
+        family = [process, *process.children(recursive=True)]
+        peaks = (Path(f"/proc/{each.pid}/status").read_text().split("VmHWM:")[1].split()[0] for each in family)
+        figures["peak memory at 8,000 tokens (MB)"] = sum(map(int, peaks)) * 1024 / 1e6
+    return figures
+
+
+def measure(command, given, *, is_ours, is_first):
+    with serving(command) as (client, _):
+        figures = pictures(client, given)
+    if is_ours:
+        with serving(command) as (client, _):
+            at_defaults = turn(client, [user(given.photo, DESCRIBE)], max_tokens=2)[0][0]
+    else:
+        at_defaults = figures["first token, photo, 13 tiles (s)"]  # it has no other setting
+    with serving(command) as (client, process):
+        figures |= long_prompt(client, given, process, fill=is_first)
+    return figures | {"first token, photo, each at its defaults (s)": at_defaults}
+
+
+@contextmanager
+def serving(command):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with (
         tempfile.TemporaryDirectory() as home,
-        httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
+        httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=3600, trust_env=False) as client,
     ):
         Path(home, "models").symlink_to(data_folder() / "models")
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -90,9 +146,7 @@ def measure(command, url):
                 while not ready(client):
                     assert server.poll() is None, f"{command[0]} did not start"
                     time.sleep(0.1)
-                figures = converse(client, url)
-                peak = Path(f"/proc/{server.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                return figures | {"peak memory (MB)": int(peak) * 1024 / 1e6}
+                yield client, psutil.Process(server.pid)
             finally:
                 server.kill()
 
@@ -109,16 +163,25 @@ def main():
     for name in ("server", "text", "vision"):
         parser.add_argument(name)
     parser.add_argument("--model", default="smolvlm-256m")
-    parser.add_argument("--pairs", type=int, default=5)
+    parser.add_argument("--pairs", type=int, default=3)
+    parser.add_argument("--photo", type=lambda path: Path(path).read_bytes(), help="4:3 or 3:2; else a drawing")
     given = parser.parse_args()
     Library().install(given.model)
-    ours = [sys.executable, "-m", "beholder", "serve", "--model", given.model, "--detail", "full"]
+    given.photo = given.photo or peer_inputs.photo()
+    given.receipt, given.screenshot = peer_inputs.receipt(), peer_inputs.screenshot()
+    given.tokenizer = Tokenizer.from_file(str(data_folder() / "models" / given.model / "checkpoint/tokenizer.json"))
+    given.unending = {"logit_bias": {given.tokenizer.token_to_id("<end_of_utterance>"): -100}}
+    ours = [sys.executable, "-m", "beholder", "serve", "--model", given.model]
     peer = [given.server, "-m", given.text, "--mmproj", given.vision, "-c", "8192", "--host", "127.0.0.1"]
     peer += ["-t", str(psutil.cpu_count(logical=False))]
-    url = "data:image/jpeg;base64," + base64.b64encode(encoded(landscape(), "JPEG", quality=92)).decode()
-    pairs = [(measure(ours, url), measure(peer, url)) for _ in range(given.pairs)]
-    print("| | Beholder | llama.cpp | ratio | range |\n|---|---|---|---|---|")
-    for name in pairs[0][0]:
+    measured = [
+        [measure(command, given, is_ours=command is ours, is_first=not pair) for command in (ours, peer)]
+        for pair in range(given.pairs)
+    ]
+    print(f"load average {os.getloadavg()[2]:.1f}\n")
+    print(f"| {given.model} | Beholder | llama.cpp | ratio | range |\n|---|---|---|---|---|")
+    for name in measured[0][0]:
+        pairs = [pair for pair in measured if name in pair[0]]
         ratios = [theirs[name] / mine[name] for mine, theirs in pairs]
         middles = (
             statistics.median(each)
