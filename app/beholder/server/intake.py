@@ -25,7 +25,7 @@ _MAX_KNOWN = 1000
 
 _decoding = threading.Lock()  # one picture at a time, however many requests there are
 # Clients send the whole conversation every turn, so a picture that is known is not decoded again.
-_known: OrderedDict[bytes, tuple[tuple[int, int], str]] = OrderedDict()  # a file's hash -> its size and digest
+_known: OrderedDict[bytes, tuple[tuple[int, int], str]] = OrderedDict()  # by `_key`: its size and digest
 
 
 class Intake:
@@ -52,16 +52,16 @@ class Intake:
         With `whole`, the model is given every page as a picture, or all of the text.
         """
         whole = whole or not self._read_text
-        data = decoded(encoded, name)
         kind = encoded[:100].partition(";")[0].removeprefix("data:") if encoded.startswith("data:") else ""
         kind = kind if kind not in ("", "application/octet-stream") else mimetypes.guess_type(name)[0] or ""
         is_text = kind.startswith("text/") or kind == "application/json"
         if whole and not is_text:
-            return self._media(data, name)
+            return self.media(encoded, name)
+        data = decoded(encoded, name)
         with _decoding:
             found = beholder_engine.read_file(data, name=f"{name}.txt" if is_text else name)
         if not isinstance(document := found[0], Document):
-            return self._held(data, name, [each for each in found if not isinstance(each, Document)])
+            return self._held(encoded, name, [each for each in found if not isinstance(each, Document)])
         self.count((0, 0))
         self._document_pages += len(document.pages)
         self._document_characters += len(document.text or "")
@@ -75,7 +75,10 @@ class Intake:
         return [replace(document, name=name)]
 
     def media(self, encoded: str, name: str) -> list[Media]:
-        return self._media(decoded(encoded, name), name)
+        if facts := _known.get(_key(encoded)):
+            self.count(facts[0])
+            return [Picture(name, *facts, lambda: still_of(_read(encoded, name)[0]))]
+        return self._held(encoded, name, _read(encoded, name))
 
     def count(self, size: tuple[int, int]) -> None:
         self._pictures += 1
@@ -86,28 +89,28 @@ class Intake:
                 "in all. Send fewer at a time, or smaller ones."
             )
 
-    def _media(self, data: bytes, name: str) -> list[Media]:
-        if facts := _known.get(hashlib.sha256(data).digest()):
-            self.count(facts[0])
-            return [Picture(name, *facts, lambda: still_of(_read(data, name)[0]))]
-        return self._held(data, name, _read(data, name))
-
-    def _held(self, data: bytes, name: str, found: list[Media]) -> list[Media]:
+    def _held(self, encoded: str, name: str, found: list[Media]) -> list[Media]:
         for each in found:
             self.count(each.size)
         if len(found) > 1 or not isinstance(picture := found[0], Picture) or picture.pdf:
             return found
         with _decoding:
-            _known[hashlib.sha256(data).digest()] = (picture.size, picture.digest)
+            _known[_key(encoded)] = (picture.size, picture.digest)
             if len(_known) > _MAX_KNOWN:
                 _known.popitem(last=False)
         self._held_pixels += picture.size[0] * picture.size[1]
         if self._held_pixels <= _MAX_HELD_PIXELS:
             return found
-        return [replace(picture, image=lambda: still_of(_read(data, name)[0]))]
+        return [replace(picture, image=lambda: still_of(_read(encoded, name)[0]))]
 
 
-def _read(data: bytes, name: str) -> list[Media]:
+def _key(encoded: str) -> bytes:
+    """Of the base64 itself, which is several times quicker to hash than to decode."""
+    return hashlib.sha256(encoded.encode(errors="replace")).digest()
+
+
+def _read(encoded: str, name: str) -> list[Media]:
+    data = decoded(encoded, name)
     with _decoding:
         return beholder_engine.read_media(data, name=name)
 
@@ -130,7 +133,8 @@ def check_declared_sizes(pictures: Sequence[str]) -> None:
     """Refuses from their headers a set of pictures that is over the limits, before any is decoded."""
     account = Intake()
     for encoded in pictures:
-        for size in _declared_sizes(encoded):
+        facts = _known.get(_key(encoded))
+        for size in [facts[0]] if facts else _declared_sizes(encoded):
             account.count(size)
 
 

@@ -67,9 +67,11 @@ class InferenceService:
     def model(self, asked: str | None) -> ModelInfo:
         """By its id or its repository, with or without Ollama's tag."""
         name = (asked or "default").lower().removesuffix(":latest")
+        if name == "default" and (info := self.active()):
+            return info
         models = self.models()
         named = (each for each in models if name in (each.id.lower(), (each.repository or each.id).lower()))
-        if info := self.active() if name == "default" else next(named, None):
+        if name != "default" and (info := next(named, None)):
             return info
         if name == "default" or not models:
             raise ApiError(503, "No model is installed and in use.", "model_not_installed")
