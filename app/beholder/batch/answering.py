@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,6 +48,16 @@ def read_file(job: BatchJob, file: str, date_order: DateOrder | None = None) -> 
         return FileRequest(build_request([turn], replace(job.options, date_order=date_order)), media[0].digest)
     except InputError as error:
         return Row(file, "skipped", note=str(error))
+
+
+def read_ahead(job: BatchJob, files: Sequence[str]) -> Iterator[FileRequest | Row]:
+    """`read_file` for each in turn. The next is decoded while the caller answers this one."""
+    with ThreadPoolExecutor(1, "read ahead") as pool:
+        upcoming = [pool.submit(read_file, job, file) for file in files[:1]]
+        for index in range(1, len(files) + 1):
+            found = upcoming[0].result()
+            upcoming = [pool.submit(read_file, job, file) for file in files[index : index + 1]]
+            yield found
 
 
 def answer_file(

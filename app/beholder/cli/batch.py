@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import filelock
 
-from beholder.batch.answering import answer_file, check_job, read_file
+from beholder.batch.answering import answer_file, check_job, read_ahead
 from beholder.batch.export import check_table_path, write_table
 from beholder.batch.job import BatchJob, sampling_of
 from beholder.batch.sheet import Row, Sheet
@@ -83,8 +83,8 @@ def _answer_all(job: BatchJob, path: Path, backend: str | None) -> Sheet:
         context = shared.ready_model(job.model, backend, needs_sight=True).context()
         waiting = [row.file for row in store.sheet().rows.values() if row.status == "waiting"]
         started = time.monotonic()
-        for done, file in enumerate(waiting, 1):
-            if not isinstance(row := read_file(job, file), Row):
+        for done, (file, row) in enumerate(zip(waiting, read_ahead(job, waiting), strict=True), 1):
+            if not isinstance(row, Row):
                 row = shared.finish(answer_file(context, file, row))
             store.save_row(row)
             left = (time.monotonic() - started) / done * (len(waiting) - done)

@@ -97,6 +97,7 @@ def test_folder_from_drop_to_export_with_a_pause_a_chat_and_a_restart(person, ph
     page = person.window.batch
     person.press(page, "Resume")
     person.settle()
+    assert opened.count("4.png") == 1, "a file that was read ahead is not read again"
     assert opened.count("0.png") == 1 and "7 of 7 files · 2 skipped" in page.status.text()
 
     answers = page.results.answers

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -15,6 +16,7 @@ from beholder.batch.sheet import Row, Sheet
 from beholder.batch.store import BatchStore
 from beholder.core.worker import Priority
 from beholder.formatting.previews import first_picture, jpeg_of
+from beholder.review.columns import DateOrder
 from beholder.review.record import Correction, Record
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.review import ReviewController, locale_date_order
@@ -44,6 +46,7 @@ class BatchController(QObject):
         self.waiting: deque[str] = deque()
         self.running = False
         self._reading = self._answering = 0
+        self._read = lru_cache(1)(_read)  # holds the file that was read ahead
         self._finished_at: deque[float] = deque(maxlen=20)
 
     @property
@@ -92,6 +95,7 @@ class BatchController(QObject):
         self.running = False
         self._tasks.files.drop(self._reading)
         self._tasks.engine.drop(self._answering)
+        self._tasks.files.run(self._read.cache_clear)  # the file may change before the run goes on
         self.changed.emit()
 
     def resume(self) -> None:
@@ -143,13 +147,13 @@ class BatchController(QObject):
         self.changed.emit()
         if self.running and (store := self.store):
             file = self.waiting[0]
-            date_order = locale_date_order()
-
-            def read() -> tuple[FileRequest | Row, bytes | None]:
-                found = read_file(store.job, file, date_order)
-                return found, None if isinstance(found, Row) else _thumbnail(found)
-
-            self._reading = self._tasks.files.run(read, lambda found: self._answer(store, file, *found), self._fail)
+            read = partial(self._read, store, locale_date_order())
+            files = self._tasks.files
+            self._reading = files.run(partial(read, file), lambda found: self._answer(store, file, *found), self._fail)
+            if len(self.waiting) > 1:  # while this one is answered. If that fails, it is read again in its turn.
+                files.run(partial(read, self.waiting[1]), failed=lambda error: None)
+        else:
+            self._read.cache_clear()
 
     def _answer(self, store: BatchStore, file: str, request: FileRequest | Row, thumbnail: bytes | None) -> None:
         def done(row: Row) -> None:
@@ -175,6 +179,11 @@ class BatchController(QObject):
     def _fail(self, error: Exception) -> None:
         self.pause()
         self.failed.emit(error)
+
+
+def _read(store: BatchStore, date_order: DateOrder | None, file: str) -> tuple[FileRequest | Row, bytes | None]:
+    found = read_file(store.job, file, date_order)
+    return found, None if isinstance(found, Row) else _thumbnail(found)
 
 
 def _thumbnail(asked: FileRequest) -> bytes:
