@@ -20,7 +20,8 @@ REAL = {
     HELPER: ("ibm-granite/granite-docling-258M", "cfc93c2fafd4b19bc7ea2f4206d4579d0ab9de6a"),
 }
 SAVED = Path(__file__).with_name("checkpoints")  # written by `write_checkpoints`
-FAMILIES = ["lfm3_vl", "lfm2_vl", "qwen3_vl", "qwen3_5", "gemma4", "qwen3", "smolvlm"]
+FAMILIES = ["lfm3_vl", "lfm2_vl", "qwen3_vl", "qwen3_5", "gemma4", "qwen3", "smolvlm", "phi3", "muse_glimmer"]
+TEXT_ONLY = ("qwen3", "phi3")
 # A clip of three seconds, at a size that needs no resizing: transformers resizes frames with torchvision, not Pillow.
 CLIPS = {"lfm3_vl": (6, (40, 24)), "qwen3_vl": (6, (40, 24)), "qwen3_5": (6, (40, 24)), "gemma4": (3, (120, 84))}
 STEPS = 6  # tokens decoded after the prompt
@@ -30,7 +31,7 @@ KEPT_LOGITS = 2048  # an even spread of the vocabulary, to keep the fixtures sma
 
 
 def conversation(name):
-    if name in ("smollm2-135m", "tiny-text", "qwen3"):
+    if name in ("smollm2-135m", "tiny-text", *TEXT_ONLY):
         return [("user", ["Name a colour."]), ("assistant", ["Blue."]), ("user", ["And 2 more, naïvely? 好"])]
     if name == HELPER:
         return [("user", [Image.open(FORMULA).convert("RGB"), "Convert formula to LaTeX."])]

@@ -140,6 +140,39 @@ def smolvlm(folder):
     return processor, hf.SmolVLMConfig(text_config=text, vision_config=vision, scale_factor=3, **marks)
 
 
+def phi3(folder):
+    chat = "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}<|assistant|>"
+    ids = tiny.write_tokenizer(folder, chat, ["<|system|>", "<|end|>", "<|user|>", "<|assistant|>"])
+    rope = {"rope_type": "longrope", "rope_theta": 100.0, "partial_rotary_factor": 0.5}
+    rope |= {"short_factor": [1 + n / 4 for n in range(8)], "long_factor": [4.0 + n for n in range(8)]}
+    sizes = TEXT | {"hidden_size": 64, "num_attention_heads": 2, "num_key_value_heads": 1, "num_hidden_layers": 2}
+    sizes |= {"vocab_size": len(ids), "max_position_embeddings": 131072, "sliding_window": 24}
+    marks = {"pad_token_id": 0, "eos_token_id": ids["<|end|>"]}
+    return None, hf.Phi3Config(**sizes, **marks, rope_parameters=rope, tie_word_embeddings=True)
+
+
+def muse_glimmer(folder):
+    """Its pictures have whole windows, and parts of windows on both edges."""
+    chat = (
+        "{% for m in messages %}<|start|>{{ m.role }}{{ ' to=user' if m.role == 'assistant' else '' }}<|message|>"
+        "{% for part in m.content %}{{ part.text if part.type == 'text' else '<|patch|>' }}{% endfor %}<|eot|>"
+        "{% endfor %}<|start|>assistant"
+    )
+    marks = ["<|start|>", "<|eot|>", "<|message|>", "<|eom|>", "<|patch|>", "<|image_start|>", "<|image_end|>"]
+    ids = tiny.write_tokenizer(folder, chat, [*marks, "<|video|>"])
+    pictures = hf.MuseGlimmerImageProcessor(patch_size=4, max_image_tokens=48)
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    processor = hf.MuseGlimmerProcessor(pictures, hf.MuseGlimmerVideoProcessor(patch_size=4), tokenizer, chat)
+    text = TEXT | {"vocab_size": len(ids), "head_dim": 16, "num_hidden_layers": 3, "sliding_window": 8}
+    text |= {"qk_scale_factor": 1.5, "output_multiplier": 0.8, "final_logit_softcapping": 5.0}
+    text |= {"bos_token_id": None, "eos_token_id": ids["<|eot|>"]}
+    vision = TOWER | {"num_hidden_layers": 3, "num_attention_heads": 2, "pos_emb_height": 6, "pos_emb_width": 6}
+    media = {"image_token_id": ids["<|patch|>"], "video_token_id": ids["<|video|>"]}
+    return processor, hf.MuseGlimmerConfig(
+        text_config=text, vision_config=vision, out_hidden_size=128, projector_hidden_size=48, **media
+    )
+
+
 def randomise(model):
     """Large enough that attention is sharp, so that a wrong mask or position shows."""
     for name, values in model.state_dict().items():

@@ -108,7 +108,7 @@ def family_inputs(folder, turns):
         return processor.apply_chat_template(
             chat, add_generation_prompt=True, enable_thinking=False, return_tensors="pt"
         )
-    if folder.name == "lfm2_vl":  # its only processor is on torchvision, whose pixels are a level or two from Pillow's
+    if folder.name in ("lfm2_vl", "muse_glimmer"):  # only on torchvision, whose pixels are a level or two from Pillow's
         transformers.Lfm2VlImageProcessor.__base__.resize = resize_with_pillow
     else:
         processor.image_processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
@@ -120,6 +120,7 @@ def family_inputs(folder, turns):
         for role, some in turns
     ]
     text, clips = processor.apply_chat_template(chat, add_generation_prompt=True, enable_thinking=False), {}
+    text += " to=user<|message|>" if folder.name == "muse_glimmer" else ""
     for frames in videos:
         count = 2 * len(frames)
         facts = {"total_num_frames": count, "fps": count / 3, "frames_indices": list(range(1, count, 2))}
@@ -134,6 +135,8 @@ def patches_of(name, inputs):
     if name == "gemma4":
         pairs = (("pixel_values", "image_position_ids"), ("pixel_values_videos", "video_position_ids"))
         return 2 * torch.cat([inputs[values][inputs[places][..., 0] >= 0] for values, places in pairs]) - 1
+    if name == "muse_glimmer":  # one of its two frames, as (y, x, channel)
+        return inputs["pixel_values"].reshape(-1, 2, 3, 4, 4)[:, 0].permute(0, 2, 3, 1)
     if name == "smolvlm":
         return inputs["pixel_values"][0, :, :, :54, :54].reshape(-1, 3, 27, 2, 27, 2).permute(0, 2, 4, 3, 5, 1)
     return torch.cat([inputs["pixel_values"], inputs["pixel_values_videos"]])

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 
 from beholder_engine.families import describe
+from beholder_engine.nn.builder import Linear
 from beholder_engine.nn.checkpoint import Checkpoint
 from tests.reference.cases import SAVED
 
@@ -46,6 +48,18 @@ CONFIGS = {
         | {"layer_types": (["sliding_attention"] * 4 + ["full_attention"]) * 7},
         "vision_config": {"use_clipped_linears": True},
     },
+    "phi-4-mini": {
+        "model_type": "phi3",
+        "vocab_size": 200064,
+        "num_attention_heads": 24,
+        "num_key_value_heads": 8,
+        "max_position_embeddings": 131072,
+        "sliding_window": 262144,
+        "partial_rotary_factor": 0.75,
+        "rope_scaling": {"type": "longrope", "short_factor": [1.0] * 48},
+        "tie_word_embeddings": True,
+    },
+    "muse-glimmer-30b": {"model_type": "muse_glimmer", "text_config": {}, "vision_config": {}},
 }
 # Values in the published file, less the parts that no answer uses: Qwen3.5's drafting layer, and Gemma's audio tower
 # and the keys and values of its layers that share a cache.
@@ -55,6 +69,8 @@ VALUES = {
     "qwen3-vl-2b": 2_127_532_032,
     "qwen3.5-2b": 2_213_241_664,
     "gemma-4-e2b": 4_797_114_083,
+    "phi-4-mini": 3_836_021_760,
+    "muse-glimmer-30b": 29_776_626_688,
 }
 
 
@@ -87,13 +103,16 @@ class _NoNet:
         return lambda *arguments, **keywords: None
 
 
-def write_settings(model_id, folder):
+def write_settings(model_id, folder, layers=None):
     """With the tokenizer of the family's tiny checkpoint. Returns the shape of every tensor that a build reads."""
     config = CONFIGS[model_id]
+    config = config | {"text_config": config["text_config"] | {"num_hidden_layers": layers}} if layers else config
     shutil.copytree(SAVED / config["model_type"], folder, ignore=shutil.ignore_patterns("model*", "processor*"))
     (folder / "config.json").write_text(json.dumps(config))
     checkpoint = _Asking(folder)
     architecture = describe(checkpoint)
-    architecture.decoder.build(_NoNet(), None)
-    architecture.vision.build(_NoNet(), dict.fromkeys(architecture.vision.inputs))
+    with patch.object(Linear, "concat"):  # which would copy gigabytes of zeros
+        architecture.decoder.build(_NoNet(), None)
+    if architecture.vision:
+        architecture.vision.build(_NoNet(), dict.fromkeys(architecture.vision.inputs))
     return checkpoint.shapes

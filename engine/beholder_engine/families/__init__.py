@@ -3,7 +3,19 @@
 from collections.abc import Callable
 
 from beholder_engine.errors import InputError
-from beholder_engine.families import gemma4, lfm2_vl, lfm3_vl, llama, qwen3, qwen3_5, qwen3_vl, siglip2, smolvlm
+from beholder_engine.families import (
+    gemma4,
+    lfm2_vl,
+    lfm3_vl,
+    llama,
+    muse_glimmer,
+    phi3,
+    qwen3,
+    qwen3_5,
+    qwen3_vl,
+    siglip2,
+    smolvlm,
+)
 from beholder_engine.nn.architecture import Architecture
 from beholder_engine.nn.checkpoint import Checkpoint
 from beholder_engine.nn.config import require
@@ -23,6 +35,8 @@ _FAMILIES: dict[str, Callable[[Checkpoint], Architecture]] = {
     "qwen3_vl": qwen3_vl.describe,
     "qwen3_5": qwen3_5.describe,
     "gemma4": gemma4.describe,
+    "phi3": phi3.describe,
+    "muse_glimmer": muse_glimmer.describe,
 }
 _EMBEDDERS: dict[str, Callable[[Checkpoint], DualEncoder]] = {"siglip": siglip2.describe}
 

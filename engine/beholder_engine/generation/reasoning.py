@@ -16,7 +16,7 @@ class ReasoningPhase:
 
     def __init__(self, tokenizer: Tokenizer, options: Options, suppressed: frozenset[int], tags: ThinkTags) -> None:
         end_tag = tokenizer.specials[tags.end_tag]
-        self._closing = [end_tag, *tokenizer.encode(tags.after_end)]
+        self._closing = [end_tag, *tokenizer.encode_markup(tags.after_end)]
         self._answer_tokens = options.max_tokens
         free = replace(options, max_tokens=options.max_thought_tokens, stop=(), stop_tokens=(end_tag,), logprobs=None)
         self.loop = DecodeLoop(tokenizer, free, suppressed - {end_tag}, None)

@@ -70,6 +70,8 @@ class Architecture:
         """A checkpoint thinks if its chat template has a switch for that, or opens every answer with a thought."""
         if not (marks := self.family_think_tags):
             return None
+        if marks.recipients:  # every message has one, so there is nothing to switch
+            return marks
         pattern = f"enable_thinking|add_generation_prompt.*{re.escape(marks.start_tag)}"
         return marks if re.search(pattern, self.checkpoint.chat_template, re.DOTALL) else None
 

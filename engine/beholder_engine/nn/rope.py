@@ -17,12 +17,13 @@ class RoPE:
 
     frequencies: tuple[float, ...]
     axes: tuple[int, ...]  # for each frequency, the axis of the position ids that it follows
+    scale: float = 1.0  # of the values that are rotated
 
     def cos_sin(self, position_ids: PositionIds) -> tuple[Floats, Floats]:
         """Cosines and sines, from angles in single precision as the models were trained."""
         axes, frequencies = self._arrays
         angles = position_ids[:, axes].astype(np.float32) * frequencies
-        return np.cos(angles), np.sin(angles)
+        return np.cos(angles) * self.scale, np.sin(angles) * self.scale
 
     @cached_property
     def _arrays(self) -> tuple[PositionIds, Floats]:

@@ -133,8 +133,10 @@ class ChatTemplate:
             )
         except (jinja2.TemplateError, TypeError, AttributeError) as error:
             raise ModelError(f"This model's chat template failed: {error}") from error
+        if (marks := self.think_tags) and marks.recipients:
+            return text + marks.recipients[thinking] + marks.start_tag
         # Some templates leave it to the model to open a thought, and some open one whatever they are told.
-        if (marks := self.think_tags) and text.rstrip().endswith(marks.start_tag) != thinking:
+        if marks and text.rstrip().endswith(marks.start_tag) != thinking:
             text += marks.start_tag + marks.after_start if thinking else marks.end_tag + marks.after_end
         return text
 

@@ -49,6 +49,11 @@ class Tokenizer:
             for token in self._tokenizer.encode(piece, add_special_tokens=False, encode_special_tokens=True).ids
         ]
 
+    def encode_markup(self, markup: str) -> list[int]:
+        """For a family's own text, in which special tokens are meant as such."""
+        pieces = enumerate(re.split(f"({self.special_pattern})", markup))
+        return [token for n, piece in pieces for token in ([self.specials[piece]] if n % 2 else self.encode(piece))]
+
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode([token for token in tokens if token not in self._special_ids])
 

@@ -34,6 +34,8 @@ class ThinkTags:
     end_tag: str = "</think>"
     after_start: str = "\n"
     after_end: str = "\n\n"
+    # Where an answer and a thought both open with `start_tag`: the text before it that makes it the one, or the other.
+    recipients: tuple[str, str] | None = None
 
 
 class ImageProcessor(Protocol):

@@ -10,11 +10,11 @@ from safetensors.numpy import load_file, save_file
 from beholder_engine import Clip, InputError, JsonSchema, ModelError, Picture, YesNo
 from beholder_engine.families import describe
 from beholder_engine.nn.checkpoint import Checkpoint
-from tests.reference.cases import FAMILIES, SAVED
+from tests.reference.cases import FAMILIES, SAVED, TEXT_ONLY
 from tests.support.published import CONFIGS, VALUES, write_settings
 from tests.support.talk import ask, picture, user
 
-SEEING = [each for each in FAMILIES if each != "qwen3"]
+SEEING = [each for each in FAMILIES if each not in TEXT_ONLY]
 
 
 @pytest.mark.parametrize("model_id", CONFIGS)
@@ -68,7 +68,7 @@ def test_any_shape_is_answered(load, family, size):
     assert answer.prompt_tokens > model.view(shaped).tokens > 0 and answer.tiles_encoded
 
 
-@pytest.fixture(scope="module", params=CONFIGS)
+@pytest.fixture(scope="module", params=[name for name, config in CONFIGS.items() if "vision_config" in config])
 def published(request, tmp_path_factory):
     write_settings(request.param, folder := tmp_path_factory.mktemp("published") / "model")
     return describe(Checkpoint(folder))

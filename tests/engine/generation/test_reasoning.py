@@ -37,6 +37,17 @@ def test_off_by_default_and_a_guide_holds_the_answer_alone(load, family, closed,
     assert ask(context, QUESTION, Choice(["a", "b"]), thinking=True).thought == ""
 
 
+def test_muse_thinks_in_a_message_to_itself_and_answers_in_one_to_the_user(load, script):
+    context = load(SAVED / "muse_glimmer").context()
+    script.reply("Hm.", "<|eom|>", "Because.")
+    answer = ask(context, QUESTION, thinking=True)
+    assert (answer.thought, answer.text) == ("Hm.", "Because.")
+    assert script.text(context).endswith("to=self<|message|>Hm.<|eom|><|start|>assistant to=user<|message|>Because.")
+    assert script.decoder.tokenizer.specials["<|start|>"] in script.keys(context)[answer.prompt_tokens :]
+    context.load(QUESTION)
+    assert script.text(context).endswith("<|start|>assistant to=user<|message|>")
+
+
 def test_the_model_ends_its_own_thought_which_later_turns_leave_out(load, script):
     model = load(SAVED / "qwen3_5")
     context = model.context()
