@@ -46,12 +46,12 @@ class _Handler(BaseHTTPRequestHandler):
             return self._reply(404, b"", {"X-Error-Code": "RepoNotFound"})
         folder = hub.repositories[repository]
         if api:
-            files = [{"rfilename": path.name} for path in folder.iterdir()]
+            files = [{"rfilename": path.relative_to(folder).as_posix()} for path in folder.rglob("*.*")]
             info = {"id": repository, "sha": REVISION, "siblings": files, "cardData": {"license": "mit"}}
             return self._reply(200, json.dumps(info).encode(), {})
         if hub.gated and not is_signed_in:
             return self._reply(401, b"", {"X-Error-Code": "GatedRepo"})
-        body, weights = (folder / name).read_bytes(), name.endswith(".safetensors")
+        body, weights = (folder / name).read_bytes(), name.endswith((".safetensors", "_data"))
         digest = hashlib.sha256(body) if weights else hashlib.sha1(b"blob %d\0" % len(body) + body)
         offset = int(self.headers.get("Range", "bytes=0-")[6:-1])
         if self.command == "GET":

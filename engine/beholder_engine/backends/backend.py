@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from beholder_engine.nn.architecture import Architecture
     from beholder_engine.types.protocols import Decoder, VisionEncoder
 
+READY_MADE = "its publisher ships it ready-made for ONNX Runtime"
+
 
 @dataclass(frozen=True)
 class Runtime:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from beholder_engine.errors import InputError
 from beholder_engine.families import (
+    compass,
     gemma4,
     lfm2_vl,
     lfm3_vl,
@@ -52,7 +53,7 @@ def describe(checkpoint: Checkpoint) -> Architecture:
             f"It runs {', '.join(sorted(_FAMILIES))}."
         )
     try:
-        return _FAMILIES[model_type](checkpoint)
+        return (compass.describe if checkpoint.is_exported else _FAMILIES[model_type])(checkpoint)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"The settings in {checkpoint.folder} are incomplete or wrong: {error!r}.") from error
 

@@ -34,11 +34,11 @@ _VISION_DEFAULTS: dict[str, Any] = {
 }
 
 
-def describe(checkpoint: Checkpoint) -> Architecture:
+def describe(checkpoint: Checkpoint, tower_type: "type[Tower] | None" = None) -> Architecture:
     decoder = lfm3(WeightScope(checkpoint, "model.language_model"), checkpoint.config["text_config"])
     vision = _VISION_DEFAULTS | checkpoint.config["vision_config"]
     processor = QwenVLProcessor(checkpoint, vision, on_a_grid=False, fences_clips=True)
-    tower = Tower(WeightScope(checkpoint, "model"), vision, processor, decoder.input_width)
+    tower = (tower_type or Tower)(WeightScope(checkpoint, "model"), vision, processor, decoder.input_width)
     return Architecture("lfm3_vl", checkpoint, decoder, tower, processor, ThinkTags(after_start="", after_end=""))
 
 

@@ -37,6 +37,7 @@ class Generation:
         self.tokenizer = session.tokenizer
         self.needs_leading_space = self._template.needs_leading_space
         self.tool_format = self._template.tool_format
+        self.decision_prompts = session.prompt_builder.decision_prompts
         self.generated: list[int] = []
         self._prompt_tokens = self._reused_tokens = self._tiles_encoded = self._dropped_turns = 0
         self._reasoning: ReasoningPhase | None = None
@@ -77,7 +78,21 @@ class Generation:
         self, conversations: Sequence[Sequence[Message]], answer_prefix: list[int], found: list[Floats]
     ) -> Iterator[Progress | Answer]:
         fitted = [self._session.fit(each, self.options.detail) for each in conversations]
-        return self._next_token_logits(fitted, answer_prefix, found)
+        return self._next_token_logits(map(self._session.prompt, fitted), answer_prefix, found)
+
+    def logits_after_endings(
+        self, messages: Sequence[Message], endings: Sequence[str], answer_prefix: list[int], found: list[Floats]
+    ) -> Iterator[Progress | Answer]:
+        tokens = [self.tokenizer.encode(each) for each in endings]
+        longest = endings[tokens.index(max(tokens, key=len))]
+        last = messages[-1]
+        fitted = self._session.fit([*messages[:-1], last.with_parts([*last.parts, longest])], self.options.detail)
+
+        def prompts() -> Iterator[Prompt]:
+            shared = self._session.prompt(replace(fitted, messages=[*fitted.messages[:-1], last]))
+            yield from (self._session.prompt_builder.continued(shared, each) for each in tokens)
+
+        return self._next_token_logits(prompts(), answer_prefix, found)
 
     def likelihoods(self, question: str, replies: Sequence[str]) -> Iterator[list[float]]:
         sequence = self._session.scratch_sequence()
@@ -107,9 +122,9 @@ class Generation:
         yield self._answer(loop.finish_reason, loop)
 
     def _next_token_logits(
-        self, fitted: list[FittedConversation], answer_prefix: list[int], found: list[Floats]
+        self, upcoming: Iterator[Prompt], answer_prefix: list[int], found: list[Floats]
     ) -> Iterator[Progress | Answer]:
-        prompts = [self._session.prompt(each) for each in fitted]
+        prompts = list(upcoming)
         branch_points = {common_prefix_length(prompts[0].keys, each.keys) for each in prompts[1:]}
         prompts = [replace(each, keys=each.keys + answer_prefix) for each in prompts]
         shared = min(branch_points, default=0)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from beholder_engine.prompt.tokenizer import Tokenizer
 from beholder_engine.prompt.tool_formats import ToolFormat
+from beholder_engine.types.decision_prompts import DecisionPrompts
 from beholder_engine.types.events import Answer, Event, Progress
 from beholder_engine.types.messages import Message
 from beholder_engine.types.protocols import Floats
@@ -44,6 +45,9 @@ class GuideHost(Protocol):
     def tool_format(self) -> ToolFormat | None: ...
 
     @property
+    def decision_prompts(self) -> DecisionPrompts | None: ...
+
+    @property
     def generated(self) -> list[int]:
         """The tokens of the latest `generate` so far, special ones too."""
 
@@ -56,6 +60,11 @@ class GuideHost(Protocol):
         self, conversations: Sequence[Sequence[Message]], answer_prefix: list[int], found: list[Floats]
     ) -> Iterator[Progress | Answer]:
         """Add to `found` the logits that follow `answer_prefix` in the answer to each conversation."""
+
+    def logits_after_endings(
+        self, messages: Sequence[Message], endings: Sequence[str], answer_prefix: list[int], found: list[Floats]
+    ) -> Iterator[Progress | Answer]:
+        """The same for one conversation, whose last message goes on with each ending, tokenised by itself."""
 
 
 class Guide(ABC):

@@ -9,6 +9,7 @@ import numpy as np
 from beholder_engine.cache.prefix import common_prefix_length
 from beholder_engine.errors import InputError
 from beholder_engine.generation.guide import Guide, GuideHost, with_instruction
+from beholder_engine.types.decision_prompts import DecisionPrompts, filled
 from beholder_engine.types.events import Answer, Decision, Progress
 from beholder_engine.types.messages import Message
 from beholder_engine.types.protocols import Floats
@@ -25,18 +26,28 @@ class _DecisionGuide(Guide):
         """The line that is added to the last message, for each question."""
 
     @abstractmethod
+    def _options(self, prompts: DecisionPrompts) -> list[str]:
+        """The proposed answers, for a model that was trained on decisions."""
+
+    @abstractmethod
     def _decide(self, margins: list[float]) -> Decision:
         """From logit(Yes) minus logit(No) for each question."""
 
     def _answer(self, host: GuideHost, messages: Sequence[Message]) -> Iterator[Progress | Answer]:
-        questions = [with_instruction(messages, each) for each in self._instructions(messages[-1].text.strip())]
+        instructions = self._instructions(messages[-1].text.strip())
         space = " " if host.needs_leading_space else ""
         yes_ids, no_ids = (host.tokenizer.encode(space + word) for word in ("Yes", "No"))
         shared = common_prefix_length(yes_ids, no_ids)  # some tokenizers give the space a token of its own
         yes = yes_ids[shared]
         no = no_ids[shared]
         found: list[Floats] = []
-        events = host.next_token_logits(questions, yes_ids[:shared], found)
+        if prompts := host.decision_prompts:
+            prefix, question = _as_trained(messages, prompts)
+            endings = [filled(prompts.option, question=question, option=each) for each in self._options(prompts)]
+            events = host.logits_after_endings(prefix, endings, yes_ids[:shared], found)
+        else:
+            questions = [with_instruction(messages, each) for each in instructions]
+            events = host.next_token_logits(questions, yes_ids[:shared], found)
 
         def decided(answer: Answer) -> Answer:
             if answer.finish_reason == "cancelled":
@@ -55,8 +66,11 @@ class YesNo(_DecisionGuide):
             raise InputError("Type the question that is to be answered with yes or no.")
         return ["Answer Yes or No."]
 
+    def _options(self, prompts: DecisionPrompts) -> list[str]:
+        return [prompts.yes, prompts.no]
+
     def _decide(self, margins: list[float]) -> Decision:
-        return replace(_softmax(["yes", "no"], [margins[0], 0.0]), none_fit=False)
+        return replace(_softmax(["yes", "no"], [*margins, 0.0][:2]), none_fit=False)
 
 
 class Choice(_DecisionGuide):
@@ -69,6 +83,9 @@ class Choice(_DecisionGuide):
 
     def _instructions(self, asked: str) -> list[str]:
         return [_proposal(text) for text in self._texts]
+
+    def _options(self, prompts: DecisionPrompts) -> list[str]:
+        return self._texts
 
     def _decide(self, margins: list[float]) -> Decision:
         return _softmax(self._names, margins)
@@ -83,9 +100,21 @@ class Score(_DecisionGuide):
     def _instructions(self, asked: str) -> list[str]:
         return [_proposal(level) for level in self._levels]
 
+    def _options(self, prompts: DecisionPrompts) -> list[str]:
+        return self._levels
+
     def _decide(self, margins: list[float]) -> Decision:
         decision = _softmax(self._levels, margins)
         return replace(decision, score=sum(level * p for level, p in enumerate(decision.probabilities.values())))
+
+
+def _as_trained(messages: Sequence[Message], prompts: DecisionPrompts) -> tuple[list[Message], str]:
+    """The shared prefix, and the question: the last paragraph. Any text before it, such as print, is the state."""
+    *earlier, last = with_instruction(messages, "") if messages[-1].role == "tool" else messages
+    text = "\n\n".join(part for part in last.parts if isinstance(part, str))
+    state, _, question = text.strip().rpartition("\n\n")
+    state = filled(prompts.state, state=state.strip())
+    return [Message("system", prompts.system), *earlier, Message("user", *last.media, state)], question.strip()
 
 
 def _proposal(option: str) -> str:

@@ -17,11 +17,11 @@ from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_st
 from beholder_engine.errors import InputError, ModelError
 from beholder_engine.library.manifest import matches
 from beholder_engine.library.polling import polled
-from beholder_engine.nn.weight_files import INDEX, weight_files
+from beholder_engine.nn.weight_files import EXPORTED_FILES, INDEX, is_weights, weight_files
 
 _CONFIG_FILES = re.compile(
     r"(config|generation_config|(pre)?processor_config|video_preprocessor_config|tokenizer(_config)?"
-    r"|special_tokens_map|chat_template|model\.safetensors\.index)\.json|chat_template\.jinja"
+    r"|special_tokens_map|chat_template|decision_prompts|model\.safetensors\.index)\.json|chat_template\.jinja"
 )
 _ATTEMPTS = 4  # in a row that bring nothing new
 _WORTH_SIGNING_IN = (401, 403, 404, 429)  # gated, private, or too many requests from this address
@@ -41,7 +41,7 @@ class RemoteFile:
 
     @property
     def is_weights(self) -> bool:
-        return self.name.endswith(".safetensors")
+        return is_weights(self.name)
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,7 @@ class Hub:
         url_of = functools.partial(hub.hf_hub_url, repository, revision=revision, endpoint=self._endpoint)
         names = [each.rfilename for each in info.siblings or []]
         weights = weight_files(names, lambda: self._read(url_of(INDEX), token))
+        weights = weights or (EXPORTED_FILES if set(EXPORTED_FILES) <= set(names) else [])
         wanted = (*filter(_CONFIG_FILES.fullmatch, names), *weights)
         files = [self._describe(name, url_of(name), token) for name in wanted]
         if not weights:
@@ -101,7 +102,7 @@ class Hub:
         partial = folder / f"{file.name}.part"
         if target.is_file() and matches(target, file.checksum, lambda: on_bytes(file.size)):
             return
-        folder.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
         failures = most = 0
         with _explained(file.name):

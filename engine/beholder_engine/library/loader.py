@@ -66,6 +66,7 @@ def load_model(
         processor=processor,
         features=features,
         turn_ends=tokenizer.stop_tokens,
+        decision_prompts=architecture.decision_prompts,
     )
     runner = ModelRunner(
         decoder=runtime.decoder,

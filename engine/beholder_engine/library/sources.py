@@ -41,6 +41,7 @@ def inspect_repository(hub: Hub, repository: str) -> ModelInfo:
         checkpoint = Checkpoint(Path(scratch))
         architecture = describe(checkpoint)
         capabilities = architecture.capabilities
+        is_exported = checkpoint.is_exported
         checkpoint.chat_template  # noqa: B018  (refuses a model that has none)
     size = sum(file.size for file in listing.files)
     single = "float32" in (checkpoint.config.get("dtype"), checkpoint.config.get("torch_dtype"))
@@ -50,7 +51,7 @@ def inspect_repository(hub: Hub, repository: str) -> ModelInfo:
         family=architecture.family,
         licence=listing.licence,
         capabilities=capabilities,
-        parameters=size // (4 if single else 2),
+        parameters=size // (1 if is_exported else 4 if single else 2),
         download_bytes=size,
         repository=repository,
         revision=listing.revision,
@@ -62,7 +63,7 @@ def download(hub: Hub, listing: Listing, info: ModelInfo, folder: Path, report: 
     files = [replace(file, checksum=info.checksums.get(file.name, file.checksum)) for file in listing.files]
     folder.mkdir(parents=True, exist_ok=True)
     total = sum(file.size for file in files)
-    have = sum(path.stat().st_size for path in folder.iterdir())
+    have = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     needed = total - have + info.parameters * _BUILT_BYTES_PER_PARAMETER
     free = shutil.disk_usage(folder).free
     if needed > free:

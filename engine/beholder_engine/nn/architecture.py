@@ -9,6 +9,7 @@ from beholder_engine.nn.builder import AttentionSpec, Builder, ConvSpec, GatedDe
 from beholder_engine.nn.checkpoint import Checkpoint
 from beholder_engine.nn.rope import RoPE
 from beholder_engine.types.capabilities import Capabilities
+from beholder_engine.types.decision_prompts import DecisionPrompts
 from beholder_engine.types.protocols import Floats, ImageProcessor, Pixels, ThinkTags, VisionInputs
 
 T = TypeVar("T")
@@ -64,6 +65,7 @@ class Architecture:
     vision: VisionNetwork | None = None
     processor: ImageProcessor | None = None
     family_think_tags: ThinkTags | None = None  # the family's, whether or not this checkpoint thinks
+    decision_prompts: DecisionPrompts | None = None
 
     @property
     def think_tags(self) -> ThinkTags | None:

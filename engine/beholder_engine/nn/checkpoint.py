@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from beholder_engine.errors import InputError, ModelError
-from beholder_engine.nn.weight_files import INDEX, weight_files
+from beholder_engine.nn.weight_files import EXPORTED_DECODER, EXPORTED_FILES, INDEX, weight_files
 from beholder_engine.types.protocols import Floats
 
 # safetensors holds the GIL while it copies, so large tensors are read a few megabytes at a time.
@@ -27,6 +27,7 @@ class Checkpoint:
     def __init__(self, folder: Path, on_read: Callable[[float], None] | None = None) -> None:
         """`on_read` hears the share of the weights read so far, before each tensor, and may raise to stop a build."""
         self.folder = folder
+        self.assumed: Mapping[str, dict[str, Any]] = {}  # by name, what a family takes a missing JSON file to say
         self._on_read = on_read
         self._read: set[str] = set()
         self._tables: dict[str, Any] = {}
@@ -38,7 +39,7 @@ class Checkpoint:
         """A JSON file's contents, or nothing if the checkpoint leaves the file out."""
         path = self.folder / name
         try:
-            found = json.loads(path.read_bytes()) if path.is_file() else {}
+            found = json.loads(path.read_bytes()) if path.is_file() else self.assumed.get(name, {})
         except ValueError as error:
             raise InputError(f"{path} is not valid JSON: {error}.") from error
         if not isinstance(found, dict):
@@ -78,14 +79,21 @@ class Checkpoint:
         return [found] if isinstance(found, int) else list(found or [])
 
     @property
+    def is_exported(self) -> bool:
+        """Whether it has ready-made ONNX graphs in place of safetensors."""
+        return (self.folder / EXPORTED_DECODER).is_file() and not any(self.folder.glob("model*.safetensors"))
+
+    @property
     def parameters(self) -> int:
+        if self.is_exported:  # at about a byte each
+            return sum(path.stat().st_size for path in self._exported_files)
         return sum(math.prod(shape) for _, shape in self._index.values())
 
     @property
     def fingerprint(self) -> str:
         """Changes when any file does, without reading gigabytes."""
         files = sorted(path for path in self.folder.iterdir() if path.suffix in (".json", ".jinja", ".safetensors"))
-        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files + self._exported_files]
         return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
     def tensor(self, name: str, *shape: int, rows: range | None = None) -> Floats:
@@ -133,6 +141,10 @@ class Checkpoint:
                 "Its answers would be wrong without them."
             )
 
+    @property
+    def _exported_files(self) -> list[Path]:
+        return [path for name in EXPORTED_FILES if self.is_exported and (path := self.folder / name).is_file()]
+
     def _under(self, part: str) -> list[str]:
         return [name for name in self._index if name.startswith(f"{part}.")]
 
@@ -154,6 +166,6 @@ class Checkpoint:
             if twice := sorted(found.keys() & index.keys()):
                 raise ModelError(f"The tensor {twice[0]} is in both {index[twice[0]][0].name} and {name}. Keep one.")
             index |= found
-        if not index:
+        if not index and not self.is_exported:
             raise InputError(f"{self.folder} has no model.safetensors. Beholder reads weights in that format only.")
         return index

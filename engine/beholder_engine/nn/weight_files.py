@@ -7,9 +7,16 @@ from collections.abc import Callable, Collection
 from beholder_engine.errors import InputError
 
 INDEX = "model.safetensors.index.json"
+EXPORTED_DECODER = "onnx/decoder_q8f16.onnx"
+EXPORTED_TOWER = "onnx/vision_encoder_fp16.onnx"
+EXPORTED_FILES = [f"{graph}{ending}" for graph in (EXPORTED_DECODER, EXPORTED_TOWER) for ending in ("", "_data")]
 _SINGLE = "model.safetensors"
 _SHARD = re.compile(r"model(\.safetensors)?-\d+-of-\d+\.safetensors")
 _ANY = re.compile(r"model[\w.-]*\.safetensors")
+
+
+def is_weights(name: str) -> bool:
+    return name.endswith((".safetensors", ".onnx_data"))
 
 
 def weight_files(names: Collection[str], read_index: Callable[[], bytes]) -> list[str]:

@@ -1,7 +1,7 @@
 """From a conversation to a prompt that fits the context length."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from beholder_engine.cache.prefix import common_prefix_length
@@ -12,6 +12,7 @@ from beholder_engine.media.items import Clip
 from beholder_engine.prompt.chat_template import ChatTemplate, PromptOptions
 from beholder_engine.prompt.truncation import first_kept_turn
 from beholder_engine.types.capabilities import Capabilities
+from beholder_engine.types.decision_prompts import DecisionPrompts
 from beholder_engine.types.messages import Message
 from beholder_engine.types.protocols import ImageProcessor
 
@@ -52,6 +53,7 @@ class PromptBuilder:
     processor: ImageProcessor | None
     features: VisionFeatureCache | None
     turn_ends: frozenset[int]  # the tokens that close a message
+    decision_prompts: DecisionPrompts | None = None
 
     def check(self, messages: Sequence[Message], detail: Detail) -> None:
         check_detail(detail)
@@ -159,6 +161,11 @@ class PromptBuilder:
             f"This message takes {takes} tokens, and the context holds {self.context_length:,} including the "
             f"answer. {said[0].upper()}{said[1:]}."
         )
+
+    def continued(self, prompt: Prompt, tokens: list[int]) -> Prompt:
+        """With more tokens at the end of its last message."""
+        end = max(at for at, key in enumerate(prompt.keys) if key in self.turn_ends)
+        return replace(prompt, keys=prompt.keys[:end] + tokens + prompt.keys[end:])
 
     def _prefix(self, messages: Sequence[Message], options: PromptOptions) -> list[int]:
         """The tokens that are the same whatever the last message goes on to say."""

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from beholder_engine.backends.backend import Runtime
+from beholder_engine.backends.backend import READY_MADE, Runtime
 from beholder_engine.backends.coreml.client import CoreMLClient
 from beholder_engine.backends.coreml.io_spec import MAX_CONTEXT
 from beholder_engine.backends.coreml.runner import CoreMLDecoder, CoreMLEncoder
@@ -22,7 +22,7 @@ class CoreMLBackend:
     def unsupported_reason(self, architecture: Architecture) -> str:
         if any(isinstance(each, GatedDeltaSpec) for each in architecture.decoder.recurrent_layers):
             return "its recurrent layers need single precision, and Core ML keeps state in half"
-        return ""
+        return READY_MADE if architecture.checkpoint.is_exported else ""
 
     def build(self, architecture: Architecture, recipe: QuantRecipe, folder: Path) -> None:
         if not find_spec("coremltools"):

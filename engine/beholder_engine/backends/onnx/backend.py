@@ -3,7 +3,7 @@
 import platform
 from pathlib import Path
 
-from beholder_engine.backends.backend import Runtime
+from beholder_engine.backends.backend import READY_MADE, Runtime
 from beholder_engine.backends.recipes import FP32, QuantRecipe
 from beholder_engine.nn.architecture import Architecture
 
@@ -23,7 +23,7 @@ class OnnxBackend:
         self._gpu = gpu
 
     def unsupported_reason(self, architecture: Architecture) -> str:
-        return ""
+        return READY_MADE if self._gpu and architecture.checkpoint.is_exported else ""
 
     def build(self, architecture: Architecture, recipe: QuantRecipe, folder: Path) -> None:
         # Imported here: writing graphs needs libraries that running them does not.
@@ -31,6 +31,8 @@ class OnnxBackend:
         from beholder_engine.backends.onnx.graph import INT32, GraphWriter
         from beholder_engine.backends.onnx.lowering import Lowering
 
+        if architecture.checkpoint.is_exported:
+            return
         decoder = architecture.decoder
         vision = architecture.vision
         with GraphWriter(folder / "decoder.onnx") as graph:
@@ -50,7 +52,10 @@ class OnnxBackend:
     def load(self, architecture: Architecture, folder: Path, threads: int) -> Runtime:
         from beholder_engine.backends.onnx.decoder import OnnxDecoder
         from beholder_engine.backends.onnx.encoder import OnnxEncoder
+        from beholder_engine.backends.onnx.exported import load_exported
 
+        if architecture.checkpoint.is_exported:
+            return load_exported(architecture, threads)
         decoder = architecture.decoder
         vision = architecture.vision
         return Runtime(

@@ -1,17 +1,11 @@
 """Runs the vision tower."""
 
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
-from beholder_engine.backends.onnx.session import FLOAT, INT32, Signature, open_session
+from beholder_engine.backends.onnx.session import FLOAT, INT32, Signature, open_session, run_cancellable
 from beholder_engine.nn.architecture import VisionNetwork
-from beholder_engine.onnx_runtime import ort
 from beholder_engine.types.protocols import Floats, Pixels
-
-_POLL_S = 0.1
 
 
 def tile_shape(network: VisionNetwork) -> tuple[int, int] | None:
@@ -37,21 +31,6 @@ class OnnxEncoder:
         )
 
     def encode(self, pixels: Pixels, cancelled: Callable[[], bool]) -> Floats | None:
-        inputs = self._prepare(pixels)
-        options = ort.RunOptions()
-        ended = threading.Event()
-
-        def watch() -> None:
-            while not ended.wait(_POLL_S):
-                options.terminate = options.terminate or cancelled()
-
-        threading.Thread(target=watch, name="tile", daemon=True).start()
-        try:
-            (embeds,) = self._session.run(None, {name: value[None] for name, value in inputs.items()}, options)
-        except Exception:  # the runtime's errors share no base class
-            if options.terminate:
-                return None
-            raise
-        finally:
-            ended.set()
-        return np.array(embeds[0])  # copied, because the runtime's own array would keep its whole scratch block alive
+        batch = {name: value[None] for name, value in self._prepare(pixels).items()}
+        embeds = run_cancellable(self._session, "embeds", batch, cancelled)
+        return None if embeds is None else embeds[0]

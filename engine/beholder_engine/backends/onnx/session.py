@@ -1,11 +1,15 @@
 """Opens a graph, and refuses one that is not what the engine is about to feed."""
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from pathlib import Path
+
+import numpy as np
 
 from beholder_engine.backends.onnx.gpu import use_gpu
 from beholder_engine.errors import ModelError
 from beholder_engine.onnx_runtime import ort
+from beholder_engine.types.protocols import Floats, VisionInputs
 
 FLOAT = "tensor(float)"
 HALF = "tensor(float16)"
@@ -13,11 +17,10 @@ INT32 = "tensor(int32)"
 INT64 = "tensor(int64)"
 FLOAT_OR_HALF = f"{FLOAT} or {HALF}"
 Signature = Mapping[str, tuple[str, list[int | None]]]  # name -> type and shape, with None where it varies
+_POLL_S = 0.1
 
 
-def open_session(
-    path: Path, threads: int, inputs: Signature, outputs: Signature, *, gpu: bool = False
-) -> ort.InferenceSession:
+def load_session(path: Path, threads: int, *, gpu: bool = False) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions
@@ -25,11 +28,17 @@ def open_session(
     if gpu:
         use_gpu(options)
     try:
-        session = ort.InferenceSession(
+        return ort.InferenceSession(
             path, options, providers=None if gpu else ["CPUExecutionProvider"], enable_fallback=False
         )
     except Exception as error:  # the runtime's errors share no base class
         raise ModelError(f"The graph {path} cannot be loaded: {error}") from error
+
+
+def open_session(
+    path: Path, threads: int, inputs: Signature, outputs: Signature, *, gpu: bool = False
+) -> ort.InferenceSession:
+    session = load_session(path, threads, gpu=gpu)
     for kind, expected, declared in (
         ("input", inputs, session.get_inputs()),
         ("output", outputs, session.get_outputs()),
@@ -43,3 +52,25 @@ def open_session(
                     f"found {found.get(name, 'none')}. Install the model again."
                 )
     return session
+
+
+def run_cancellable(
+    session: ort.InferenceSession, output: str, inputs: VisionInputs, cancelled: Callable[[], bool]
+) -> Floats | None:
+    options = ort.RunOptions()
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(_POLL_S):
+            options.terminate = options.terminate or cancelled()
+
+    threading.Thread(target=watch, name="tile", daemon=True).start()
+    try:
+        (found,) = session.run([output], inputs, options)
+    except Exception:  # the runtime's errors share no base class
+        if options.terminate:
+            return None
+        raise
+    finally:
+        ended.set()
+    return np.array(found, np.float32)  # copied, because the runtime's own array would keep its scratch block alive
