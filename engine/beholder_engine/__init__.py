@@ -49,6 +49,7 @@ _EXPORTS = {
     "guides.grammars": ("JsonSchema", "Pattern"),
     "guides.schemas": ("parse_schema",),
     "guides.tools": ("Tools",),
+    "backends.recipes": ("Precision",),
     "library.catalogue": ("ModelInfo",),
     "library.library": ("Library",),
     "library.load_options": ("LoadOptions",),

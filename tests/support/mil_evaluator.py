@@ -4,12 +4,14 @@ This proves the arithmetic and the shapes. It cannot show that Apple's compiler 
 """
 
 import math
+from functools import cache
 from pathlib import Path
 
 import coremltools as ct
 import numpy as np
 from coremltools.converters.mil.frontend.milproto.load import load
 from coremltools.converters.mil.mil import types
+from coremltools.converters.mil.mil.types.symbolic import any_symbolic
 
 
 def half(x):
@@ -62,6 +64,7 @@ OPERATIONS = {
     "select": lambda cond, a, b: np.where(cond, a, b),
     "identity": lambda x: x,
     "linear": lambda x, weight, bias: x @ weight.T + bias,
+    "matmul": lambda x, y, transpose_x, transpose_y: None if transpose_x or transpose_y else x @ y,
     "maximum": lambda x, y: np.maximum(x, y),
     "mul": lambda x, y: x * y,
     "real_div": lambda x, y: x / y,
@@ -73,6 +76,8 @@ OPERATIONS = {
     "sigmoid": lambda x: 0.5 * (1 + np.tanh(0.5 * x)),
     "silu": lambda x: x * 0.5 * (1 + np.tanh(0.5 * x)),
     "slice_by_index": lambda x, **where: x[window(x, **where)].copy(),
+    "slice_by_size": lambda x, begin, size: x[window(x, begin, begin + size)].copy(),
+    "squeeze": lambda x, axes: x.squeeze(tuple(axes)),
     "split": lambda x, split_sizes, axis: np.split(x, np.cumsum(split_sizes)[:-1], int(axis)),
     "sqrt": lambda x: np.sqrt(x),
     "sub": lambda x, y: x - y,
@@ -82,15 +87,24 @@ OPERATIONS = {
 }
 
 
+@cache
+def _program(path):
+    data = Path(path, "Data", "com.apple.CoreML")
+    spec = ct.utils.load_spec(str(data / "model.mlmodel"))
+    return spec, load(spec, spec.specificationVersion, str(data / "weights"))
+
+
 class Package:
-    def __init__(self, path):
-        data = Path(path, "Data", "com.apple.CoreML")
-        spec = ct.utils.load_spec(str(data / "model.mlmodel"))
-        self._function = load(spec, spec.specificationVersion, str(data / "weights")).functions["main"]
-        self._inputs = {each.name: each.type.multiArrayType for each in spec.description.input}
-        self.state_shapes = {each.name: tuple(each.type.stateType.arrayType.shape) for each in spec.description.state}
+    def __init__(self, path, name="main"):
+        spec, program = _program(path)
+        description = next((each for each in spec.description.functions if each.name == name), spec.description)
+        self._function = program.functions[name]
+        self._inputs = {each.name: each.type.multiArrayType for each in description.input}
+        self.state_shapes = {each.name: tuple(each.type.stateType.arrayType.shape) for each in description.state}
         ranged = [bool(each.shapeRange.sizeRanges) for each in self._inputs.values()]
         assert not self.state_shapes or all(ranged) or not any(ranged), "fixed and ranged inputs abort a stateful model"
+        shapes = [var.shape for op in self._function.operations for var in op.outputs]
+        self.is_static = not any(ranged) and not any(map(any_symbolic, shapes))
         self._constants, self._steps = {}, []
         for op in self._function.operations:
             assert all(len(each.shape) <= 5 for each in op.outputs), f"{op.name} has a rank above 5"

@@ -50,8 +50,12 @@ class StateProxy:
 
 class ModelProxy:
     def __init__(self, path, compute_units, function_name, hints, asset):
-        assert path.endswith(".mlmodelc") and compute_units == "CPU_AND_GPU"
-        self._package, self._inputs = Package(path), []
+        assert path.endswith(".mlmodelc")
+        self._package, self._inputs = Package(path, function_name or "main"), []
+        assert compute_units == "CPU_AND_GPU" or self._package.is_static, "the Neural Engine takes fixed shapes only"
+        self._units = compute_units
+        with Path(os.environ["STAND_IN_LOADS"]).open("a") as loads:
+            print(Path(path).stem, compute_units, file=loads)
 
     @staticmethod
     def compileModel(path):
@@ -67,8 +71,10 @@ class ModelProxy:
         for array in data.values():
             check_array(array)
         self._inputs = [weakref.ref(array) for array in data.values()]
-        time.sleep(600 * (fault() == "hangs"))
+        time.sleep(600 * (fault() == "hangs") + 0.3 * (fault() == f"slow {self._units}"))
         spoil = {"garbage": lambda x: x[..., ::-1], "overflows": lambda x: x + np.inf}.get(fault(), lambda x: x)
+        if fault() == "spoils padding" and "real" in data:
+            data = data | {"embeds": np.where(data["real"], data["embeds"], 9).astype(np.float32)}
         return {name: spoil(value) for name, value in self._package.run(data, state and state.arrays).items()}
 
 

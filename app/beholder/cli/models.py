@@ -6,9 +6,22 @@ import click
 
 from beholder.cli import shared
 from beholder.core.settings import load_settings
+from beholder.formatting.models import describe_freeing
 from beholder.formatting.text import readable_size
 
-_LISTED = ("id", "name", "family", "installed", "status", "licence", "download_bytes", "memory_bytes", "tested", "flaw")
+_LISTED: tuple[str, ...] = (
+    "id",
+    "name",
+    "family",
+    "installed",
+    "status",
+    "licence",
+    "download_bytes",
+    "memory_bytes",
+    "tested",
+    "flaw",
+)
+_LISTED += ("precision", "freed")
 
 
 @click.group()
@@ -37,6 +50,7 @@ def list_models(as_json: bool) -> None:
         sees = "helper" if info.helper else "pictures" if info.capabilities.pictures else "text only"
         star = "*" if info == active else " "
         line = f"{star} {info.id:<{width}}  {info.status:<10} {size:>7}  {sees:<9}  {info.licence}"
+        line += " (4-bit)" * (info.precision == "int4") + " (download freed)" * info.freed
         click.echo(
             line + ("" if info.tested else " (not yet run on its real weights)") + " FAILED ITS CHECK" * bool(info.flaw)
         )
@@ -49,7 +63,10 @@ def install(backend: str | None, name: str) -> None:
     """Install a model by catalogue id, Hugging Face name or folder. One that is installed is verified, and mended."""
     settings = load_settings()
     library = settings.library()
-    info = shared.install_with_progress(library, library.find(name), settings.load_options(backend), verify=True)
+    options = shared.load_options(settings, backend)
+    info = shared.install_with_progress(library, library.find(name), options, verify=True)
+    if options.precision != "auto":
+        library.set_precision(info.id, options.precision)
     click.echo(f"{info.name} is installed.")
 
 
@@ -60,6 +77,15 @@ def use(name: str) -> None:
     library = load_settings().library()
     library.use(name)
     click.echo(f"{library.find(name).name} is now the active model.")
+
+
+@models.command()
+@click.argument("name", metavar="ID")
+def free(name: str) -> None:
+    """Delete a model's download, and keep only what it needs to answer."""
+    library = load_settings().library()
+    freed = library.free_download(name)
+    click.echo(f"Freed {readable_size(freed)}. {describe_freeing(library.find(name))}")
 
 
 @models.command()

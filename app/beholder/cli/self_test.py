@@ -6,7 +6,7 @@ import click
 
 from beholder.cli import shared
 from beholder.core.settings import Settings, load_settings
-from beholder_engine import data_folder
+from beholder_engine import InputError, data_folder
 
 
 @click.command("self-test")
@@ -18,11 +18,15 @@ def self_test(model: str | None, backend: str | None) -> None:
 
     settings = load_settings()
     library = settings.library()
-    options = settings.load_options(backend)
+    options = shared.load_options(settings, backend)
     is_accelerated = library.check_backend(options) != "onnx"
     seeing = [info for info in (library.active(), *library.models()) if info and info.capabilities.pictures]
     chosen = next((info for info in seeing if info.installed), min(seeing, key=lambda info: info.download_bytes))
     info = shared.install_with_progress(library, library.find(model) if model else chosen, options)
+    if options.precision not in ("auto", info.precision):
+        raise InputError(
+            f"The window runs {info.name} in {info.precision}. Choose {options.precision} as you install it."
+        )
     note = ""
     if is_accelerated:
         report = library.retry_backend(info.id, options)
@@ -32,7 +36,7 @@ def self_test(model: str | None, backend: str | None) -> None:
             click.echo(note)
     models_folder = settings.models_folder or str(data_folder() / "models")
     said = ask_about_a_red_circle(
-        Settings(backend=options.backend, max_tokens=24, models_folder=models_folder), info.id
+        Settings(backend=options.backend, variant=options.variant, max_tokens=24, models_folder=models_folder), info.id
     )
     passed = "red" in said.lower().replace(".", " ").split() and not (backend and note)
     click.echo(f"{'Passed' if passed else 'Failed'}: asked the colour of a red circle, {info.name} gave: {said}")

@@ -24,7 +24,7 @@ def serve(port: int | None, model: str | None, detail: Detail, backend: str | No
     host = ModelHost()
     worker = Worker()
     library = settings.library()
-    options = settings.load_options(backend)
+    options = shared.load_options(settings, backend)
     library.check_backend(options)
     pinned = None if model is None else shared.install_with_progress(library, library.find(model), options)
     if first := pinned or library.active():

@@ -5,14 +5,17 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
 from beholder.core.guides import GuideSpec, find_guide
+from beholder.core.memory_fit import at_best_precision
 from beholder.core.requests import Turn
-from beholder.core.settings import load_settings
+from beholder.core.settings import Settings, load_settings
+from beholder.formatting.models import describe_shortage
 from beholder.formatting.text import describe_flaw, describe_install
 from beholder_engine import (
     DETAILS,
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
 CONVERSATION = "command line"  # so that a second question about the same picture reuses the first one's work
+_RUNNING = "beholder.running"
 
 files_option = click.option(
     "-i", "--image", "files", multiple=True, metavar="FILE", help="A picture, clip, PDF or text file."
@@ -42,7 +46,6 @@ model_option = click.option("--model", metavar="ID_OR_FOLDER", help="By default,
 detail_option = click.option(
     "--detail", type=click.Choice(DETAILS, case_sensitive=False), default="auto", help="How closely to look."
 )
-backend_option = click.option("--backend", metavar="NAME", help="By default, the one in the settings.")
 schema_option = click.option("--schema", metavar="FILE", help="A JSON Schema that the answer must fit.")
 preset_option = click.option("--preset", metavar="NAME", help="Fields to fill in: receipt, invoice, or a saved guide.")
 evidence_option = click.option(
@@ -53,6 +56,25 @@ text_option = click.option(
     "--text/--no-text", "read_text", default=True, help="Read the print, and hold answers to it."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def backend_option(command: F) -> F:
+    """With the other options on how a model runs, which `load_options` picks up."""
+
+    def keep(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            context.meta.setdefault(_RUNNING, {})[parameter.name] = value
+
+    for flag, values, text in (
+        ("--variant", ["auto", "sequential", "pipelined", "static"], "Of Core ML. By default, as in the settings."),
+        ("--precision", ["int8", "int4"], "8-bit or 4-bit weights. By default, as the model was installed."),
+    ):
+        command = click.option(flag, type=click.Choice(values), expose_value=False, callback=keep, help=text)(command)
+    return click.option("--backend", metavar="NAME", help="By default, the one in the settings.")(command)
+
+
+def load_options(settings: Settings, backend: str | None) -> LoadOptions:
+    return settings.load_options(backend, **click.get_current_context().meta.get(_RUNNING, {}))
 
 
 def question_options(command: F) -> F:
@@ -119,7 +141,7 @@ def ready_model(name: str | None, backend: str | None, *, needs_sight: bool) -> 
     """Load a model, installing it first if it is missing."""
     settings = load_settings()
     library = settings.library()
-    options = settings.load_options(backend)
+    options = load_options(settings, backend)
     library.check_backend(options)
     info = named_model(name)
     if needs_sight and not info.capabilities.pictures:  # before a download, not after it
@@ -145,6 +167,11 @@ def install_with_progress(
             click.echo(line, err=True)
         shown = step
 
+    if options.precision == "auto" and info.status == "available":
+        options = replace(options, precision=at_best_precision(info).precision)
+    wanted = replace(info, precision=options.precision) if options.precision in info.precisions else info
+    if shortage := describe_shortage(wanted):
+        click.echo(shortage, err=True)
     if not info.installed:
         click.echo(f"Installing {info.name} (licence: {info.licence}).", err=True)
     try:

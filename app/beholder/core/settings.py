@@ -32,6 +32,7 @@ class Settings:
     system_prompt: str = ""
     context_length: int = 8192
     backend: str = "auto"
+    variant: str = "auto"
     threads: int = 0
     cache_gb: float = 2.0
     models_folder: str = ""
@@ -46,8 +47,12 @@ class Settings:
         names = ("detail", "temperature", "top_k", "top_p", "min_p", "repetition_penalty", "max_tokens", "read_text")
         return Options(**{name: getattr(self, name) for name in names} | changes)
 
-    def load_options(self, backend: str | None = None) -> LoadOptions:
+    def load_options(self, backend: str | None = None, **changes: Any) -> LoadOptions:
+        """The variant in the settings is Core ML's, so it does not go with another `backend` that is named here."""
+        variant = self.variant if backend in (None, "auto", "coreml") else "auto"
+        chosen: dict[str, Any] = {"precision": "auto", "variant": variant} | changes
         return LoadOptions(
+            **chosen,
             backend=self.backend if backend is None else backend,
             threads=self.threads,
             context_length=self.context_length,

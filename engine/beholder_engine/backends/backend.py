@@ -21,13 +21,17 @@ class Runtime:
     decoder: Decoder
     encoder: VisionEncoder | None
     max_context: int | None = None  # where the backend allows less than the model
+    pipelined: bool = False  # whether the next step starts while the last token is shown
 
 
 class Backend(Protocol):
     """Lowers an architecture to a runtime's graphs, and loads them."""
 
     name: str
-    version: int  # raised when built files, or the numbers they give, change: builds and caches are then made anew
+    kind: str  # of its builds: the name, and whatever else makes them differ
+    # Raised when built files, or the numbers they give, change: builds and caches are then made anew. A model whose
+    # checkpoint was freed cannot be, so ONNX Runtime's `load` must go on opening every version that was released.
+    version: int
 
     def unsupported_reason(self, architecture: Architecture) -> str:
         """Why this backend cannot run an architecture, if it cannot."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from beholder_engine.backends.backend import Backend
 from beholder_engine.backends.recipes import Precision
+from beholder_engine.backends.variants import Variant
 from beholder_engine.errors import InputError
 
 BACKENDS = {"onnx": "ONNX Runtime", "coreml": "Core ML", "gpu": "GPU for pictures"}
@@ -32,8 +33,8 @@ def choose_backend(wanted: str, system: System, precision: Precision = "int8", *
         system.version.split(".")[0]
     ) >= _FIRST_MACOS
     if wanted == "auto":
-        return "coreml" if is_new_mac and precision == "int8" else "onnx"
-    if wanted != "onnx" and precision != "int8":
+        return "coreml" if is_new_mac and precision != "fp32" else "onnx"
+    if wanted != "onnx" and precision == "fp32":
         raise InputError(f"The {precision} build runs on ONNX Runtime only.")
     if wanted == "coreml" and to_run and not is_new_mac:
         raise InputError(
@@ -48,11 +49,18 @@ def available_backends(system: System) -> dict[str, str]:
     return {name: label for name, label in BACKENDS.items() if name != "coreml" or has_core_ml}
 
 
-def backend_named(name: str) -> Backend:
+def check_variant(variant: Variant, backend: str) -> None:
+    if variant != "auto" and backend != "coreml":
+        raise InputError(
+            f"The {variant} variant needs Core ML, and this would run on {BACKENDS[backend]}. Set the variant to auto."
+        )
+
+
+def backend_named(name: str, variant: Variant = "auto") -> Backend:
     if name == "coreml":
         from beholder_engine.backends.coreml.backend import CoreMLBackend
 
-        return CoreMLBackend()
+        return CoreMLBackend(static=variant == "static")
     from beholder_engine.backends.onnx.backend import OnnxBackend
 
     return OnnxBackend(gpu=name == "gpu")

@@ -24,7 +24,7 @@ class Failover:
         self._lock = threading.Lock()
 
     def runtime(self) -> Runtime:
-        return Runtime(self, self if self.current.encoder else None, self.current.max_context)
+        return Runtime(self, self if self.current.encoder else None, self.current.max_context, self.current.pipelined)
 
     def embed(self, tokens: Sequence[int]) -> Floats:
         return self.current.decoder.embed(tokens)

@@ -1,10 +1,17 @@
 """Quantisation recipes: which scheme each linear layer gets, by its name in the checkpoint."""
 
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from typing import Literal, get_args
+from __future__ import annotations
 
-Precision = Literal["int8", "fp32"]
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Literal, get_args
+
+if TYPE_CHECKING:
+    from beholder_engine.backends.quantize import Int4Weights
+    from beholder_engine.nn.builder import Linear
+
+Precision = Literal["auto", "int8", "int4", "fp32"]
 # From most to least exact: not quantised, 8 bits with a scale for each block, Hadamard-rotated per-channel W8A8.
 Scheme = Literal["float", "blockwise", "w8a8"]
 
@@ -14,6 +21,17 @@ class QuantRecipe:
     """Glob patterns over layer names. The first rule that matches decides."""
 
     rules: tuple[tuple[str, Scheme], ...]
+    fitted: Mapping[bytes, Int4Weights] = field(default_factory=dict)  # the layers in 4 bits, which go before any rule
+
+    def in_4_bits(self, layer: Linear) -> Int4Weights | None:
+        from beholder_engine.backends.quantize import layer_key  # not at launch: it brings in numpy
+
+        return self.fitted.get(layer_key(layer)) if self.fitted else None
+
+    def takes_4_bits(self, names: tuple[str, ...]) -> bool:
+        """Of a decoder's layer. A vision tower stays in 8 bits: its time goes on arithmetic, not on reading weights."""
+        needs_8 = any(fnmatchcase(name, pattern) for name in names for pattern in _KEPT_IN_8_BITS)
+        return not needs_8 and self.scheme(names) != "float"
 
     def scheme(self, names: tuple[str, ...]) -> Scheme:
         """Layers that are fused into one product get the most exact of their schemes."""
@@ -24,6 +42,7 @@ class QuantRecipe:
 # Patch embeddings, and gates with one output for each head: too sensitive to quantise, and too small to gain from it.
 _SENSITIVE = ("*.patch_embed*", "*.patchifier", "*.in_proj_[ab]", "*.self_attn.gate_proj", "*.self_attn.g_proj")
 _KEPT_IN_FLOAT: tuple[tuple[str, Scheme], ...] = tuple((pattern, "float") for pattern in _SENSITIVE)
+_KEPT_IN_8_BITS = ("lm_head",)
 
 FP32 = QuantRecipe((("*", "float"),))
 INT8 = QuantRecipe((*_KEPT_IN_FLOAT, ("*", "blockwise")))

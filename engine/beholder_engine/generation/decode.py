@@ -59,6 +59,9 @@ class DecodeLoop:
                 sequence.extend(tokens)
                 self.tokens += tokens
                 self._last_token_at = time.perf_counter()
+                # Under a grammar, the token waits to go through the model with any that it forces.
+                if not self._constraint and len(self.tokens) < budget:
+                    sequence.start_step()
             if text := "".join(map(self.detokenizer.push, tokens)):
                 yield self._piece(text)
             if self.detokenizer.stopped:

@@ -33,6 +33,7 @@ class BackendStatus:
 
     name: str
     note: str = ""
+    variant: str = ""  # of Core ML
 
 
 class Model:
@@ -66,6 +67,11 @@ class Model:
     def backend(self) -> str:
         """What it runs on now: "onnx", "coreml" or "gpu"."""
         return self._status.name
+
+    @property
+    def variant(self) -> str:
+        """On Core ML: "sequential", "pipelined" or "static"."""
+        return self._status.variant
 
     @property
     def backend_note(self) -> str:

@@ -1,6 +1,7 @@
 """A token sequence with its KV cache: prefix reuse, chunked prefill and scoring."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -13,7 +14,7 @@ from beholder_engine.generation.rewind import SnapshotRewinder, TrimRewinder
 from beholder_engine.generation.sampling import log_softmax
 from beholder_engine.prompt.builder import Prompt
 from beholder_engine.types.events import Progress
-from beholder_engine.types.protocols import BranchingState, Decoder, Floats
+from beholder_engine.types.protocols import BranchingState, Decoder, DecoderState, Floats
 
 PREFILL_CHUNK = 128  # tokens in one forward pass: bounds the runtime's scratch memory, and the wait for a cancel
 
@@ -27,6 +28,7 @@ class ModelRunner:
     has_recurrent_state: bool
     features: VisionFeatureCache | None
     prefix_cache: PrefixCache
+    pipeline: Executor | None = None  # where a decode step runs while the last token is shown
 
 
 class TokenSequence:
@@ -38,7 +40,8 @@ class TokenSequence:
     def __init__(self, runner: ModelRunner, owner: str | None = None) -> None:
         self._runner = runner
         self._owner = owner
-        self.state = runner.decoder.new_state()
+        self._state = runner.decoder.new_state()
+        self._step: Future[Floats] | None = None  # the forward pass that is under way
         self.keys: list[int] = []
         self.tiles_encoded = 0
         self._rewinder = (SnapshotRewinder if runner.has_recurrent_state else TrimRewinder)(runner.prefix_cache)
@@ -48,8 +51,13 @@ class TokenSequence:
         self._logits: Floats | None = None  # of the last key
 
     @property
+    def state(self) -> DecoderState:
+        self._finish_step()
+        return self._state
+
+    @property
     def nbytes(self) -> int:
-        return self.state.nbytes + self._rewinder.nbytes
+        return self._state.nbytes + self._rewinder.nbytes
 
     def set_prompt(self, prompt: Prompt) -> None:
         """Keep the longest matching prefix, and extend it from the prefix cache. Prefill is lazy."""
@@ -68,6 +76,7 @@ class TokenSequence:
 
     def extend(self, keys: list[int]) -> None:
         if keys:
+            self._finish_step()
             self.keys += keys
             self._logits = None
 
@@ -81,7 +90,7 @@ class TokenSequence:
 
     def step_back_for_logits(self) -> None:
         """A KV cache holds no logits, so a sequence that is wholly cached runs its last token again."""
-        if self._logits is None and self.state.length == len(self.keys):
+        if self.state.length == len(self.keys) and self._logits is None:
             self._rewinder.rewind(self.state, len(self.keys) - 1)
 
     def prefill(self, *, logits: bool, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Progress]:
@@ -97,8 +106,17 @@ class TokenSequence:
         assert self._logits is not None
         return self._logits.copy()
 
+    def start_step(self) -> None:
+        """On a pipelined runner, set the last token going through the decoder, and return at once."""
+        start = self.state.length
+        if (pipeline := self._runner.pipeline) and start == len(self.keys) - 1:
+            embeds = self._input_embeddings(start, start + 1, {})
+            position_ids = mrope_position_ids(start, start + 1, self._grids)
+            self._step = pipeline.submit(self._state.forward, embeds, position_ids, 1)
+
     def logprobs(self, tokens: list[int], start: int) -> list[float]:
         """Each token's log-probability, were they to stand from position `start`. The keys end as they began."""
+        self._finish_step()
         original = list(self.keys)
         logits = self._logits
         found: list[float] = []
@@ -163,6 +181,13 @@ class TokenSequence:
         if self._owner is not None:
             self._runner.prefix_cache.save(self.state, self.keys, self._owner, self._feature_entries)
             self._rewinder.save(self.state, self.keys, self._owner)
+
+    def _finish_step(self) -> None:
+        """A step that failed left the state as it was. It is run again if its logits are wanted, and raises then."""
+        step, self._step = self._step, None
+        if step and not step.exception():
+            self._logits = step.result()[0]
+            self._rewinder.after_forward(self._state)
 
     def _prefill(self, logits: bool, cancelled: Callable[[], bool]) -> Iterator[Progress]:
         if logits:

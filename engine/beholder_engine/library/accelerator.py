@@ -1,107 +1,123 @@
 """Loads a model on an accelerator if that passed the probe, and on ONNX Runtime otherwise."""
 
 import logging
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from beholder_engine.backends.backend import Runtime
-from beholder_engine.backends.choice import BACKENDS, System
 from beholder_engine.backends.failover import Failover
 from beholder_engine.cache.disk import DiskCache
-from beholder_engine.errors import BeholderError, Cancelled
-from beholder_engine.files import read_record, write_record
+from beholder_engine.errors import Cancelled, ModelError
 from beholder_engine.generation.model import BackendStatus, Model
 from beholder_engine.library.builds import Build
 from beholder_engine.library.load_options import LoadOptions
 from beholder_engine.library.loader import load_model, uncached_model
 from beholder_engine.library.probe import probe
+from beholder_engine.library.probe_record import FALLBACK, ProbeRecord
 from beholder_engine.library.progress import Reporter
 
 _log = logging.getLogger(__name__)
-_FORMAT = 1
-_FIRST_RETRY_S = 24 * 3600
+T = TypeVar("T")
 
 
-class ProbeRecord:
-    """The outcome of the probe, for one build on one version of the system.
+@dataclass(frozen=True)
+class Candidate:
+    """One way to run a model on an accelerator."""
 
-    A failure may be a passing one, so it is tried again after a day, then after two, four and so on.
-    """
-
-    def __init__(self, build: Build, system: System) -> None:
-        self._path = build.folder.with_name(f"verdict-{build.folder.name}.json")
-        self._system = asdict(system)
-        self._name = BACKENDS[build.backend.name]
-        self.failures: int = self._stored().get("failures", 0)
-
-    def read(self) -> dict[str, Any] | None:
-        """None if the probe is due."""
-        record = self._stored()
-        return record if record and not (record["note"] and time.time() >= record.get("retry_at", 0)) else None
-
-    def write(self, reason: str, *, retry_at_once: bool = False, **figures: float) -> dict[str, Any]:
-        """`reason` is why the accelerator is not to be used, or nothing if it is."""
-        record = {"system": self._system, "note": self.note(reason), **figures}
-        if reason:
-            wait = 0 if retry_at_once else _FIRST_RETRY_S * 2**self.failures
-            record |= {"failures": self.failures + 1, "retry_at": time.time() + wait}
-        with suppress(OSError):
-            write_record(self._path, _FORMAT, record)
-        return record
-
-    def note(self, reason: str) -> str:
-        return f"{self._name} is not used for this model: {reason}. It runs on ONNX Runtime." if reason else ""
-
-    def forget(self) -> None:
-        self._path.unlink(missing_ok=True)
-
-    def _stored(self) -> dict[str, Any]:
-        with suppress(BeholderError):
-            if (record := read_record(self._path, _FORMAT)) and record.get("system") == self._system:
-                return record
-        return {}
+    build: Build
+    variant: str  # of Core ML
+    record: ProbeRecord
 
 
 def load_accelerated(
-    fast: Build, plain: Build, *, system: System, options: LoadOptions, disk: DiskCache, report: Reporter
+    candidates: Sequence[Candidate], plain: Build, *, options: LoadOptions, disk: DiskCache, report: Reporter
 ) -> Model:
-    record = ProbeRecord(fast, system)
-    fallback = cache(lambda: plain.runtime(options.threads))
-    known = record.read()
-    note = record.note(fast.unsupported_reason()) or (known["note"] if known else "")
-    if not note:
+    """On the fastest candidate that passed. A variant that the options name may be slow, and is refused if it fails."""
+    trial = _Trial(plain, options, report)
+    is_settled = any(each.record.has_passed for each in candidates)
+    notes = [trial.note(each, retry=not is_settled) for each in candidates]
+    passed = [each for each, note in zip(candidates, notes, strict=True) if not note]
+    for chosen in sorted(passed, key=lambda each: -each.record.speedup):
+        if started := trial.attempt(chosen, trial.runtime):
+            for other in (each.build for each in candidates if each.build.folder != chosen.build.folder):
+                if not other.info.freed:  # a second copy of the weights, which can be made again
+                    shutil.rmtree(other.folder, ignore_errors=True)
+            return _with_failover(chosen, started, plain, options, disk)
+        notes.insert(0, trial.failure)
+    if options.variant != "auto":
+        reason = notes[0].partition(": ")[2].removesuffix(FALLBACK)
+        raise ModelError(f"{plain.info.name} cannot run on the {options.variant} variant: {reason} Set it to auto.")
+    return load_model(plain, trial.reference(), options, disk, BackendStatus(plain.backend.name, notes[0]))
+
+
+class _Trial:
+    """Starts and probes candidates, with one of them in memory at a time."""
+
+    def __init__(self, plain: Build, options: LoadOptions, report: Reporter) -> None:
+        self._plain = plain
+        self._options = options
+        self._report = report
+        self._loaded: dict[Path, Runtime] = {}
+        self.reference = cache(lambda: plain.runtime(options.threads))
+        self.failure = ""  # the note on the latest attempt that failed
+
+    def note(self, candidate: Candidate, *, retry: bool) -> str:
+        """Why it is not to be used, if it is not. It is probed first if that is due."""
+        build = candidate.build
+        record = candidate.record
+        if reason := build.unsupported_reason():
+            return record.note(reason)
+        if build.info.freed and not build.is_sound():
+            return record.note("it has to be built for that, and its download was freed")
+        is_named = self._options.variant != "auto"
+        known = record.read(even_if_due=not retry)
+        if not known or (is_named and not record.agrees):
+            known = self.attempt(candidate, self._probe) or {"note": self.failure}
+        return "" if is_named and record.agrees else str(known["note"])
+
+    def attempt(self, candidate: Candidate, work: Callable[[Candidate], T]) -> T | None:
         try:
-            fast.ensure(report.building)
-            runtime = fast.runtime(options.threads)
-            if not known:
-                report("checking", 0, 100)
-                note = _probe(fast, runtime, plain, fallback, record)
+            return work(candidate)
         except Cancelled:
             raise
         except Exception as error:  # whatever a converter or a driver raises
-            _log.warning("%s failed", fast.backend.name, exc_info=True)
+            _log.warning("%s failed", candidate.build.backend.name, exc_info=True)
+            self._loaded = {}
             reason = f"it failed to start ({str(error).strip().partition(chr(10))[0][:200]})"
-            note = record.write(reason, retry_at_once=isinstance(error, OSError | MemoryError))["note"]
-    if note:
-        return load_model(plain, fallback(), options, disk, BackendStatus(plain.backend.name, note))
-    status = BackendStatus(fast.backend.name)
+            passing = isinstance(error, OSError | MemoryError)
+            self.failure = candidate.record.write(reason, retry_at_once=passing)["note"]
+            return None
+
+    def runtime(self, candidate: Candidate) -> Runtime:
+        build = candidate.build
+        if build.folder not in self._loaded:
+            self._loaded = {}
+            build.ensure(self._report.building)
+            self._loaded = {build.folder: build.runtime(self._options.threads)}
+        return replace(self._loaded[build.folder], pipelined=candidate.variant in ("pipelined", "static"))
+
+    def _probe(self, candidate: Candidate) -> dict[str, Any]:
+        runtime = self.runtime(candidate)
+        record = candidate.record
+        self._report("checking", 0, 100)
+        # A GPU driver can take the whole process down, and so can the user quitting. Only a second time counts.
+        record.write("its first check did not finish", retry_at_once=not record.failures)
+        with uncached_model(candidate.build, runtime) as fast, uncached_model(self._plain, self.reference()) as plain:
+            result = probe(fast, plain)
+        return record.write(result.failure, **asdict(result))
+
+
+def _with_failover(chosen: Candidate, runtime: Runtime, plain: Build, options: LoadOptions, disk: DiskCache) -> Model:
+    status = BackendStatus(chosen.build.backend.name, variant=chosen.variant)
 
     def on_failure(reason: str) -> None:
         status.name = plain.backend.name
-        status.note = record.write(reason)["note"]
+        status.variant = ""
+        status.note = chosen.record.write(reason)["note"]
 
     failover = Failover(runtime, lambda: plain.runtime(options.threads), on_failure)
-    return load_model(fast, failover.runtime(), options, disk, status)
-
-
-def _probe(fast: Build, runtime: Runtime, plain: Build, fallback: Callable[[], Runtime], record: ProbeRecord) -> str:
-    """The note on why the accelerator is not to be used, if it is not."""
-    # A GPU driver can take the whole process down, and so can the user quitting. Only a second time counts.
-    record.write("its first check did not finish", retry_at_once=not record.failures)
-    with uncached_model(fast, runtime) as candidate, uncached_model(plain, fallback()) as reference:
-        result = probe(candidate, reference)
-    return str(record.write(result.failure, **asdict(result))["note"])
+    return load_model(chosen.build, failover.runtime(), options, disk, status)

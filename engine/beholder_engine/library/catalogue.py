@@ -6,12 +6,14 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
+from beholder_engine.backends.recipes import Precision
 from beholder_engine.types.capabilities import Capabilities
 
 Status = Literal["available", "unfinished", "installed"]
+READY_MADE_FAMILY = "compass"  # it runs from its download, with nothing built
 
-# Measured on the SmolVLM models: 8-bit weights and their scales, then the runtime, a picture and a conversation.
-_BYTES_PER_PARAMETER = 1.3
+# Measured on the SmolVLM models: the weights and their scales, then the runtime, a picture and a conversation.
+_BYTES_PER_PARAMETER = {"int8": 1.3, "int4": 0.9}
 _WORKING_BYTES = 550_000_000
 
 
@@ -35,15 +37,26 @@ class ModelInfo:
     status: Status = "available"
     flaw: str = ""  # what it got wrong in the check that ends an install
     helper: bool = False  # it does one job, and does not chat
+    precision: Precision = "int8"  # the one chosen for it
+    freed: bool = False  # its downloaded weights were deleted, and it runs from its build alone
 
     @property
     def installed(self) -> bool:
         return self.status == "installed"
 
     @property
+    def precisions(self) -> tuple[Precision, ...]:
+        """Those that can be chosen for it, the most exact first."""
+        return ("int8",) if self.helper or self.family == READY_MADE_FAMILY else ("int8", "int4")
+
+    @property
+    def can_be_freed(self) -> bool:
+        return self.installed and bool(self.repository) and not self.freed and self.family != READY_MADE_FAMILY
+
+    @property
     def memory_bytes(self) -> int:
         """Roughly what it takes to run."""
-        return int(self.parameters * _BYTES_PER_PARAMETER) + _WORKING_BYTES
+        return int(self.parameters * _BYTES_PER_PARAMETER[self.precision]) + _WORKING_BYTES
 
 
 def info_from(record: dict[str, Any], *, helper: bool) -> ModelInfo:

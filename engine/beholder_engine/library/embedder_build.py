@@ -26,7 +26,7 @@ class EmbedderBuild(Build):
 
     def embedder(self, threads: int) -> Embedder:
         """With 0 `threads`, it uses every physical core."""
-        network = describe_embedder(Checkpoint(self.source))
+        network = describe_embedder(self._checkpoint())
         threads = threads or physical_cores()
 
         def opener(tower: EmbeddingTower[Any], name: str, threads: int) -> Callable[[], OnnxTower]:
@@ -47,6 +47,11 @@ class EmbedderBuild(Build):
             open_text=opener(network.text, _TEXT, 1),
             texts_at_once=threads,
         )
+
+    def _read_as_when_running(self, checkpoint: Checkpoint) -> None:
+        network = describe_embedder(checkpoint)
+        network.calibration()
+        network.text.prepare([0])
 
     def _write(self, checkpoint: Checkpoint, folder: Path) -> None:
         network = describe_embedder(checkpoint)

@@ -12,27 +12,37 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from beholder_engine.backends.choice import available_backends, backend_named, choose_backend, this_system
+from beholder_engine.backends.choice import (
+    available_backends,
+    backend_named,
+    check_variant,
+    choose_backend,
+    this_system,
+)
+from beholder_engine.backends.recipes import Precision
+from beholder_engine.backends.variants import VARIANTS, Variant
 from beholder_engine.cache.disk import DEFAULT_BYTES, CacheInfo, DiskCache
 from beholder_engine.errors import DamagedModel, InputError, ModelError
 from beholder_engine.folders import cache_folder, data_folder
-from beholder_engine.library.catalogue import ModelInfo, catalogue, default_id, embedder_id
+from beholder_engine.library.catalogue import READY_MADE_FAMILY, ModelInfo, catalogue, default_id, embedder_id
 from beholder_engine.library.load_options import LoadOptions
 from beholder_engine.library.polling import polled
 from beholder_engine.library.progress import InstallProgress, Reporter
 from beholder_engine.library.store import ModelStore
+from beholder_engine.nn.weight_files import is_weights
 
 # The network, numerical and runtime libraries are imported where they are used, so that a window can open first.
 if TYPE_CHECKING:
     from beholder_engine.embedding.embedder import Embedder
     from beholder_engine.generation.model import Model
+    from beholder_engine.library.accelerator import Candidate
     from beholder_engine.library.builds import Build
     from beholder_engine.library.hub import Hub
 
 Name = str | os.PathLike[str]
 OnProgress = Callable[[InstallProgress], None]
 _REPOSITORY = re.compile(r"(?:https://huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*)(?:/|/tree/main)?", re.ASCII)
-_DEFAULTS = LoadOptions()
+_DEFAULTS = LoadOptions(precision="auto")
 
 
 @dataclass(frozen=True)
@@ -105,17 +115,22 @@ class Library:
         With `verify`, every file is read against its checksum, and not only those that seem to have changed.
         """
         backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
+        check_variant(options.variant, backend)
         info = self.find(name)
+        options = _for_model(info, options)
         report = Reporter(progress, cancel)
         with self._explained(info):
             if not info.installed:
                 info = self._first_install(info, options, report)
+            elif info.freed and self._lacks_a_build(info, backend, options, thorough=verify):
+                info = self._repair(replace(info, freed=False), report)
             elif self._damaged_files(info, options, report, thorough=verify):
                 info = self._repair(info, report)
             # ONNX Runtime is what every other backend is checked against and falls back on.
             self._build(info, "onnx", options).ensure(report.building)
             # With "auto", the first load builds it, and falls back if that fails.
-            if options.backend != "auto" and not info.capabilities.embeddings:
+            is_named = options.backend != "auto" or options.variant != "auto"
+            if is_named and not info.capabilities.embeddings and not info.freed:
                 self._build(info, backend, options).ensure(report.building)
         return info
 
@@ -135,19 +150,22 @@ class Library:
         info = self._active_or_refuse() if name is None else self._installed(name)
         if info.capabilities.embeddings:
             raise InputError(f"{info.name} makes embeddings and cannot chat. Choose another model.")
+        options = _for_model(info, options)
         report = Reporter(progress, cancel)
         plain = self._sound_build(info, options, report)
         disk = DiskCache(self._cache, options.cache_bytes)
         if backend == "onnx" or info.helper or (backend == "gpu" and not info.capabilities.pictures):
             return load_model(plain, plain.runtime(options.threads), options, disk)
-        fast = self._build(info, backend, options)
-        return load_accelerated(fast, plain, system=this_system(), options=options, disk=disk, report=report)
+        return load_accelerated(
+            self._candidates(info, backend, options), plain, options=options, disk=disk, report=report
+        )
 
     def load_embedder(self, name: Name | None = None, options: LoadOptions = _DEFAULTS) -> Embedder:
         """Load an installed embedding model, by default `embedder_id`. The network is never used."""
         from beholder_engine.library.embedder_build import EmbedderBuild
 
         info = self._installed(self.embedder_id if name is None else name)
+        options = _for_model(info, options)
         if not isinstance(build := self._build(info, "onnx", options), EmbedderBuild):
             raise InputError(f"{info.name} does not make embeddings. {self.embedder_id} does.")
         self._sound_build(info, options, Reporter(None, None))
@@ -158,6 +176,42 @@ class Library:
         if (info := self._installed(name)).helper:
             raise InputError(f"{info.name} is a helper, which does one job and cannot chat. Choose another model.")
         self._chat_store.set_active(info.id)
+
+    def set_precision(self, name: Name, precision: Precision) -> None:
+        """Choose what an installed model is loaded in, where options leave it open. `install` builds it beforehand."""
+        info = self._installed(name)
+        if precision not in info.precisions:
+            raise InputError(f"{info.name} can be kept in {' or '.join(info.precisions)}, not in {precision}.")
+        with self._explained(info):
+            if info.freed:  # refuses one that is not built
+                self._sound_build(info, LoadOptions(precision=precision), Reporter(None, None))
+            self._store(info).write_choices(replace(info, precision=precision))
+
+    def free_download(self, name: Name) -> int:
+        """Delete a model's downloaded weights, and its builds in other precisions. Returns the bytes freed.
+
+        It goes on answering as before, offline. Another precision or backend then means downloading it again.
+        """
+        info = self._installed(name)
+        if info.folder or info.family == READY_MADE_FAMILY:
+            kind = "a folder of your own" if info.folder else "its download"
+            raise InputError(f"{info.name} runs from {kind}, so there is nothing to free.")
+        store = self._store(info)
+        options = _for_model(info, _DEFAULTS)
+        with store.lock(info), self._explained(info):
+            before = store.size(info.id)
+            self._build(info, "onnx", options).is_sound(thorough=True)  # so that damage is mended while it can be
+            (build := self._sound_build(info, options, Reporter(None, None))).make_self_contained()
+            store.write_choices(replace(info, freed=True))
+            try:
+                for path in [path for path in store.checkpoint(info).iterdir() if is_weights(path.name)]:
+                    path.unlink()
+            except OSError as error:
+                raise ModelError(f"{info.name} could not be freed ({error.strerror}). Is it in use?") from error
+            for other in build.folder.parent.iterdir():
+                if other.is_dir() and f"-{info.precision}-" not in other.name:
+                    shutil.rmtree(other, ignore_errors=True)
+            return max(0, before - store.size(info.id))
 
     def remove(self, name: Name) -> int:
         """Delete a model, whole or half-installed, and return the bytes freed. A folder of the user's is left alone."""
@@ -191,9 +245,14 @@ class Library:
         """The backends that this system may be able to run, each with its name for people."""
         return available_backends(this_system())
 
+    def variants(self) -> dict[str, str]:
+        """Core ML's variants, if this system has it, each with its name for people."""
+        return {name: label for name, label in VARIANTS.items() if "coreml" in self.backends()}
+
     def check_backend(self, options: LoadOptions = _DEFAULTS) -> str:
         """The backend that these options choose. One that cannot run here, whatever the model, is refused."""
         backend = choose_backend(options.backend, this_system(), options.precision)
+        check_variant(options.variant, backend)
         if backend == "gpu":
             from beholder_engine.backends.onnx.gpu import require_gpu
 
@@ -209,13 +268,15 @@ class Library:
         cancel: threading.Event | None = None,
     ) -> BackendReport:
         """Probe the accelerator afresh, whatever it did before."""
-        from beholder_engine.library.accelerator import ProbeRecord
-
-        record = ProbeRecord(self._build(self._installed(name), self.check_backend(options), options), this_system())
-        record.forget()
-        note = self.load(name, options, progress=progress, cancel=cancel).backend_note
-        figures = record.read() or {}
-        return BackendReport(note, figures.get("divergence"), figures.get("speedup"))
+        info = self._installed(name)
+        candidates = self._candidates(info, self.check_backend(options), _for_model(info, options))
+        for each in candidates:
+            each.record.forget()
+        model = self.load(name, options, progress=progress, cancel=cancel)
+        figures = (
+            next((each for each in candidates if each.variant == model.variant), candidates[0]).record.read() or {}
+        )
+        return BackendReport(model.backend_note, figures.get("divergence"), figures.get("speedup"))
 
     def forget(self, conversation: str) -> None:
         """Delete what any model has cached for a conversation, except what another conversation uses."""
@@ -244,6 +305,8 @@ class Library:
             asking = (self._hub().listing(each, info.revision) for each in [info.repository] if each)
             listing = next(polled(asking, report.check), None)
             store.write(replace(info, status="unfinished"))
+            chosen = options.precision if options.precision in info.precisions else info.precision
+            store.write_choices(info := replace(info, precision=chosen))
             if listing:
                 info = download(self._hub(), listing, info, store.checkpoint(info), report)
                 store.manifest(info).vouch()
@@ -270,9 +333,20 @@ class Library:
         with store.lock(info):
             listing = self._hub().listing(str(info.repository), info.revision)
             self.clear_cache()  # it may hold what the damaged model computed
-            info = download(self._hub(), listing, info, store.checkpoint(info), report)
+            files = [each for each in listing.files if not (info.freed and each.is_weights)]
+            download(self._hub(), replace(listing, files=files), info, store.checkpoint(info), report)
             store.manifest(info).vouch()
+            store.write_choices(info)
         return info
+
+    def _lacks_a_build(self, info: ModelInfo, backend: str, options: LoadOptions, *, thorough: bool) -> bool:
+        """An accelerator's counts only if `thorough`: the model runs without it, and so needs no network."""
+        if not self._build(info, "onnx", options).is_sound(thorough=thorough):
+            return True
+        if not thorough or backend == "onnx" or info.helper:
+            return False
+        builds = [each.build for each in self._candidates(info, backend, options)]
+        return not any(each.is_sound(thorough=True) or each.unsupported_reason() for each in builds)
 
     def _sound_build(self, info: ModelInfo, options: LoadOptions, report: Reporter) -> Build:
         """For ONNX Runtime, with no use of the network."""
@@ -335,12 +409,35 @@ class Library:
             info,
             source=store.checkpoint(info),
             builds=store.model_dir(info.id) / "builds",
-            backend=backend_named(backend),
+            backend=backend_named(backend, options.variant),
+            plain=None if backend == "onnx" else self._build(info, "onnx", options),
             precision=options.precision,
             on_damage=self.clear_cache,  # it may hold what the damaged graphs computed
         )
+
+    def _candidates(self, info: ModelInfo, backend: str, options: LoadOptions) -> list[Candidate]:
+        from beholder_engine.library.accelerator import Candidate
+        from beholder_engine.library.probe_record import ProbeRecord
+
+        variants: list[Variant] = (
+            [*VARIANTS] if backend == "coreml" and options.variant == "auto" else [options.variant]
+        )
+        builds = {each: self._build(info, backend, replace(options, variant=each)) for each in variants}
+        return [
+            Candidate(build, "" if variant == "auto" else variant, ProbeRecord(build, variant, this_system()))
+            for variant, build in builds.items()
+        ]
 
     def _hub(self) -> Hub:
         from beholder_engine.library.hub import Hub
 
         return Hub(self._endpoint)
+
+
+def _for_model(info: ModelInfo, options: LoadOptions) -> LoadOptions:
+    """With the precision settled. Helpers are small, and stay in 8 bits beside a chat model in 4."""
+    if options.precision == "auto" or (info.helper and options.precision == "int4"):
+        return replace(options, precision=info.precision)
+    if info.family == READY_MADE_FAMILY and options.precision != "int8":
+        raise InputError(f"{info.name} comes ready-made in 8 bits, so it cannot run in {options.precision}.")
+    return options

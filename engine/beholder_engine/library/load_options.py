@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from beholder_engine.backends.recipes import Precision
+from beholder_engine.backends.variants import Variant
 from beholder_engine.cache.disk import DEFAULT_BYTES
 from beholder_engine.errors import InputError
 
@@ -15,7 +16,8 @@ class LoadOptions:
     """The backend, precision and memory budgets that a model is loaded with."""
 
     backend: str = "auto"
-    precision: Precision = "int8"  # "fp32" is for checking
+    precision: Precision = "int8"  # "auto" is the one chosen for the model, and "fp32" is for checking
+    variant: Variant = "auto"  # of Core ML; "auto" is whichever won the probe
     threads: int = 0  # 0 is every physical core
     context_length: int = 8192  # or the model's own limit, if that is less
     cache_bytes: int = DEFAULT_BYTES  # on disk, for all models together
@@ -23,7 +25,9 @@ class LoadOptions:
 
     def __post_init__(self) -> None:
         if self.precision not in get_args(Precision):
-            raise InputError(f"The precision must be int8 or fp32, not {self.precision!r}.")
+            raise InputError(f"The precision must be auto, int8, int4 or fp32, not {self.precision!r}.")
+        if self.variant not in get_args(Variant):
+            raise InputError(f"The variant must be one of {', '.join(get_args(Variant))}, not {self.variant!r}.")
         if self.context_length < MIN_CONTEXT:
             raise InputError(f"The context length must be {MIN_CONTEXT} or more, not {self.context_length}.")
         if min(self.threads, self.cache_bytes, self.warm_bytes) < 0:

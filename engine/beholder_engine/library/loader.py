@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -17,11 +18,9 @@ from beholder_engine.generation.sequence import ModelRunner
 from beholder_engine.grounding.grounder import PrintGrounder
 from beholder_engine.library.builds import Build
 from beholder_engine.library.load_options import LoadOptions
+from beholder_engine.library.prompting import tokenizer_and_template
 from beholder_engine.nn.checkpoint import Checkpoint
 from beholder_engine.prompt.builder import PromptBuilder
-from beholder_engine.prompt.chat_template import ChatTemplate
-from beholder_engine.prompt.tokenizer import Tokenizer
-from beholder_engine.prompt.tool_formats import tool_format_of
 
 # Raise this when a change to media/ or to an image processor gives other pixels for the same file.
 _PIXELS_VERSION = 2
@@ -30,27 +29,10 @@ _PIXELS_VERSION = 2
 def load_model(
     build: Build, runtime: Runtime, options: LoadOptions, disk: DiskCache, status: BackendStatus | None = None
 ) -> Model:
-    checkpoint = Checkpoint(build.source)
-    architecture = describe(checkpoint)
+    architecture = describe(Checkpoint(build.source))
     processor = architecture.processor
     capabilities = architecture.capabilities
-    named_tokens = checkpoint.named_tokens
-    think_marks = (tags.start_tag, tags.end_tag) if (tags := architecture.family_think_tags) else ()
-    tool_marks = form.marks if (form := tool_format_of(checkpoint.chat_template)) else ()
-    tokenizer = Tokenizer(
-        build.source / "tokenizer.json",
-        architecture.decoder.vocab_size,
-        checkpoint.stop_tokens,
-        named_tokens.get("eos_token"),
-        marks=(*think_marks, *tool_marks),
-    )
-    template = ChatTemplate(
-        checkpoint.chat_template,
-        named_tokens=named_tokens,
-        tokenizer=tokenizer,
-        processor=processor,
-        think_tags=architecture.think_tags,
-    )
+    tokenizer, template = tokenizer_and_template(architecture)
     facts = (build.info.id, build.folder.name, _PIXELS_VERSION, version("pillow"))
     namespace = hashlib.sha256(repr(facts).encode()).digest()
     features = (
@@ -74,6 +56,7 @@ def load_model(
         has_recurrent_state=bool(architecture.decoder.recurrent_layers),
         features=features,
         prefix_cache=PrefixCache(disk, namespace),
+        pipeline=ThreadPoolExecutor(1, "decode") if runtime.pipelined else None,
     )
     return Model(
         model_id=build.info.id,

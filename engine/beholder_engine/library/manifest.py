@@ -67,7 +67,7 @@ class Manifest:
 
 def write_manifest(folder: Path) -> None:
     """For a build."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name not in (_MANIFEST, _STAMPS))
     checksums = {path.relative_to(folder).as_posix(): _crc(path) for path in files}
     write_record(folder / _MANIFEST, _FORMAT, {"checksums": checksums})
     Manifest(folder, checksums, folder).vouch()

@@ -1,6 +1,7 @@
 """The accelerator probe: does it agree with ONNX Runtime on a fixed prompt, and is it faster?"""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from beholder_engine.generation.model import Model
 from beholder_engine.generation.sampling import log_softmax
 from beholder_engine.media.raster import picture_from_image
 from beholder_engine.types.messages import Message
+from beholder_engine.types.options import Options
 from beholder_engine.types.protocols import Floats
 
 # Both sides round, each by up to 0.01 from the exact model. A broken operator gives ten times this, or more.
@@ -50,13 +52,21 @@ def _follow(model: Model, colour: str, tokens: list[int]) -> tuple[Floats, float
     image = Image.new("RGB", (256, 256), "skyblue")
     ImageDraw.Draw(image).regular_polygon((128, 140, 90), 3, fill=colour)
     shown = [picture_from_image(image)] if model.capabilities.pictures else []
-    started = time.perf_counter()
-    context = model.context()
+    steps = len(tokens) or _STEPS
     rows = []
-    context.load([Message("user", *shown, f"Describe a {colour} triangle in detail.")], "low")
-    for step in range(len(tokens) or _STEPS):
-        rows.append(log_softmax(context.logits()))
-        if step == len(tokens):
-            tokens.append(next(int(each) for each in np.argsort(-rows[-1]) if model.decode([int(each)])))
-        context.accept(tokens[step])
+
+    def steer(written: Sequence[int], logits: Floats) -> Floats:
+        rows.append(log_softmax(np.where(logits == -np.inf, np.float32(-1e4), logits)))  # some tokens are suppressed
+        if len(written) == len(tokens):
+            likeliest = (int(each) for each in np.argsort(-rows[-1]))
+            tokens.append(next(each for each in likeliest if model.decode([each]) and not model.is_stop_token(each)))
+        logits[tokens[len(written)]] = 1e9
+        return logits
+
+    # Through the decode loop, so that a pipelined one shows what it gains.
+    options = Options(
+        detail="low", max_tokens=steps, read_text=False, stop_on_repetition=False, logits_processors=(steer,)
+    )
+    started = time.perf_counter()
+    list(model.context().ask([Message("user", *shown, f"Describe a {colour} triangle in detail.")], options))
     return np.array(rows), time.perf_counter() - started

@@ -13,10 +13,13 @@ from beholder_engine.errors import BeholderError, ModelError
 from beholder_engine.files import read_record, write_record
 from beholder_engine.library.catalogue import ModelInfo, info_from
 from beholder_engine.library.manifest import Manifest
+from beholder_engine.nn.weight_files import is_weights
 from beholder_engine.types.capabilities import Capabilities
 
 _log = logging.getLogger(__name__)
 _FORMAT = 1
+_CHOICES_FORMAT = 1
+_CHOICES = ("precision", "freed")
 
 
 class ModelStore:
@@ -32,7 +35,7 @@ class ModelStore:
         for path in sorted(self.folder.glob("*/model.json"), key=lambda path: (path.stat().st_mtime_ns, path)):
             try:
                 if record := read_record(path, _FORMAT):
-                    info = info_from(record, helper=self._helpers)
+                    info = self._with_choices(info_from(record, helper=self._helpers))
                     found[info.id] = self._with_current_capabilities(info)
             except (BeholderError, OSError, KeyError, TypeError) as error:
                 _log.warning("Passing over the model in %s: %s", path.parent, error)
@@ -40,8 +43,14 @@ class ModelStore:
 
     def write(self, info: ModelInfo) -> None:
         record = dataclasses.asdict(info)
-        del record["helper"]  # the folder says that
+        for name in ("helper", *_CHOICES):  # the folder says the one, and `write_choices` the others
+            del record[name]
         write_record(self.model_dir(info.id) / "model.json", _FORMAT, record)
+
+    def write_choices(self, info: ModelInfo) -> None:
+        """Apart from model.json, whose date keeps the models in order."""
+        choices = {name: getattr(info, name) for name in _CHOICES}
+        write_record(self.model_dir(info.id) / "choices.json", _CHOICES_FORMAT, choices)
 
     def model_dir(self, model_id: str) -> Path:
         if re.fullmatch(r"[a-z0-9][a-z0-9.-]*", model_id):
@@ -54,7 +63,8 @@ class ModelStore:
 
     def manifest(self, info: ModelInfo) -> Manifest:
         """Of what was downloaded. A folder of the user's has no checksums."""
-        return Manifest(self.checkpoint(info), info.checksums, self.model_dir(info.id))
+        kept = {name: checksum for name, checksum in info.checksums.items() if not (info.freed and is_weights(name))}
+        return Manifest(self.checkpoint(info), kept, self.model_dir(info.id))
 
     def size(self, model_id: str) -> int:
         return sum(path.stat().st_size for path in self.model_dir(model_id).rglob("*") if path.is_file())
@@ -82,6 +92,15 @@ class ModelStore:
 
     def set_active(self, model_id: str | None) -> None:
         write_record(self.folder / "active.json", _FORMAT, {"id": model_id})
+
+    def _with_choices(self, info: ModelInfo) -> ModelInfo:
+        try:
+            choices = read_record(self.model_dir(info.id) / "choices.json", _CHOICES_FORMAT) or {}
+        except (BeholderError, OSError) as error:
+            _log.warning("Passing over the choices made for a model: %s", error)
+            return info
+        precision = choices["precision"] if choices.get("precision") in info.precisions else info.precision
+        return dataclasses.replace(info, precision=precision, freed=info.installed and choices.get("freed") is True)
 
     def _with_current_capabilities(self, info: ModelInfo) -> ModelInfo:
         """The record's own copy serves only while the model's files cannot be read, as on an unplugged drive."""

@@ -127,6 +127,9 @@ class Checkpoint:
             self._tables[name] = safe_open(self._locate(name)[0], "np").get_slice(name)
         return np.concatenate([self._tables[name][row : row + 1] for row in rows]).astype(np.float32)
 
+    def shape(self, name: str) -> tuple[int, ...]:
+        return self._locate(name)[1]
+
     def has(self, part: str) -> bool:
         return bool(self._under(part))
 

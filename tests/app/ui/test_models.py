@@ -1,5 +1,6 @@
 import threading
 import weakref
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -222,4 +223,49 @@ def test_a_backend_that_failed_can_be_retried_from_its_card(mac, launch, library
     mac.fault.unlink()
     person.press(person.window.settings.models.cards[name], "Retry")
     person.settle()
-    assert person.models.running_on == "Runs on Core ML"
+    assert person.models.running_on == "Runs on Core ML (GPU) · Not yet tested on a real Mac"
+
+
+def agree(person, words, verb):
+    (box,) = [each for each in person.window.findChildren(QMessageBox) if each.isVisible()]
+    assert words in box.text()
+    person.press(box, verb)
+    person.settle()
+
+
+def pick(card, precision):
+    card.storage.precision.setCurrentIndex(index := card.storage.precision.findData(precision))
+    card.storage.precision.activated.emit(index)
+
+
+def test_switching_precision_and_freeing_the_download(launch, hub, home, monkeypatch):
+    monkeypatch.setattr("beholder_engine.library.prompting.MAX_CALIBRATION_TOKENS", 64)
+    person = launch()
+    card = card_for(person, NAME)
+    card.action.click()
+    person.settle()
+    first = person.models.loaded
+    pick(card, "int4")
+    person.settle()
+    assert person.models.active.precision == "int4" and person.models.loaded not in (None, first)
+    card.storage.free.click()
+    agree(person, "will download", "Free Up Space")
+    assert not list(home.rglob("*.safetensors")) and card.storage.free.isHidden()
+    assert person.ask("Hi").entry.facts["model"] == "tiny-vision"
+    pick(card, "int8")
+    assert len(hub.weight_offsets) == 1 and card.storage.precision.currentData() == "int4"
+    agree(person, "from the internet", "Download")
+    assert (person.models.active.precision, person.models.active.freed) == ("int8", False)
+
+
+def test_the_panel_recommends_what_fits_and_warns_before_what_does_not(launch, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=8e9))
+    person = launch()
+    card = card_for(person, "gemma-4-e4b")
+    page = person.window.settings.models
+    assert "SmolVLM2 500M (8-bit)" in page.recommendation.text() and "untested" in page.recommendation.text()
+    assert card.storage.precision.currentText() == "4-bit (recommended)"
+    pick(card, "int8")
+    card.action.click()
+    agree(person, "In 4-bit it would fit", "Cancel")
+    assert not person.models.installs.running and not person.models.problems

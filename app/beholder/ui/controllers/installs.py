@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -34,10 +35,16 @@ class InstallController(QObject):
         self.running: dict[str, Install] = {}
         self._progress.connect(self._on_progress, Qt.ConnectionType.QueuedConnection)
 
-    def start(self, library: Library, info: ModelInfo, options: LoadOptions) -> None:
+    def start(self, library: Library, info: ModelInfo, options: LoadOptions, *, verify: bool = False) -> None:
+        """A precision that the options name becomes the model's own, once it is built."""
+
         def work(cancel: threading.Event) -> Generator[None, None, ModelInfo]:
             yield
-            return library.install(info.id, options, progress=lambda p: self._progress.emit(info.id, p), cancel=cancel)
+            progress = partial(self._progress.emit, info.id)
+            installed = library.install(info.id, options, progress=progress, cancel=cancel, verify=verify)
+            if options.precision != "auto":
+                library.set_precision(info.id, options.precision)
+            return installed
 
         def ended() -> None:
             # In line with the new listing, so that a card never shows its old state in between.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from beholder_engine import Embedder, Model
 
 NO_MODEL = "Install a model first."
-_LOADING_SETTINGS = {"context_length", "backend", "threads", "cache_gb"}
+_LOADING_SETTINGS = {"context_length", "backend", "variant", "threads", "cache_gb"}
 
 
 class ModelController(QObject):
@@ -84,9 +84,10 @@ class ModelController(QObject):
         """For the engine's thread."""
         options = self._preferences.current.load_options()
         model = self.host.get(self.library, model_id, options, progress=self._building.emit, cancel=cancel)
-        self._used.emit(
-            model.backend_note or f"Runs on {self.library.backends()[model.backend]}", bool(model.backend_note)
-        )
+        running_on = f"Runs on {self.library.backends()[model.backend]}"
+        if model.variant:
+            running_on += f" ({self.library.variants()[model.variant]}) · Not yet tested on a real Mac"
+        self._used.emit(model.backend_note or running_on, bool(model.backend_note))
         return model
 
     def embedder(self) -> Embedder:
@@ -128,9 +129,22 @@ class ModelController(QObject):
         self._tasks.network.run(lambda: self.library.find(name), found, failed)
 
     def install(self, info: ModelInfo) -> None:
+        """In the precision that `info` has. For a model that is installed, that is how its precision is changed."""
         self.problems.pop(info.id, None)
-        self.installs.start(self.library, info, self._preferences.current.load_options())
+        options = self._preferences.current.load_options("onnx" if info.helper else None, precision=info.precision)
+        self.installs.start(self.library, info, options, verify=info.freed)
         self.changed.emit()
+
+    def free_download(self, info: ModelInfo) -> None:
+        def free() -> int:
+            self.host.unload(info.id)  # it has the download open
+            return self.library.free_download(info.id)
+
+        def freed(count: int) -> None:
+            self.message.emit(f"{info.name} now takes {readable_size(count)} less.")
+            self.refresh()
+
+        self._tasks.engine.run(free, freed, lambda error: self._fail(info, error))
 
     def use(self, info: ModelInfo) -> None:
         """It becomes the active model only once it has loaded."""
@@ -212,6 +226,8 @@ class ModelController(QObject):
         self.listed = True
         self.models = list((self._added | {info.id: info for info in models if not info.helper}).values())
         self.helpers = [info for info in models if info.helper]
+        if active and before and active.id == before.id and active.precision != before.precision:
+            self._tasks.engine.run(lambda: self.host.unload(active.id))
         if active and active != before:
             self._load(active)
         self.changed.emit()
@@ -238,7 +254,9 @@ class ModelController(QObject):
             self.refresh()
         if names & (_LOADING_SETTINGS | {"models_folder"}):
             self._tasks.engine.run(self.host.unload)
-        if "backend" in names and self.active:  # at once, so that one that cannot run here is refused at once
+        if (
+            names & {"backend", "variant"} and self.active
+        ):  # at once, so that one that cannot run here is refused at once
             self._load(self.active)
         self._restart_idle_timer()
 

@@ -2,8 +2,10 @@
 
 from PySide6.QtWidgets import QFrame
 
+from beholder.core.memory_fit import fits, total_memory
 from beholder.formatting.text import describe_flaw, describe_install, readable_size
 from beholder.ui.controllers.models import ModelController
+from beholder.ui.models.storage import StorageRow
 from beholder.ui.widgets.controls import Button, IconButton, column, confirm, label, progress_bar, row
 from beholder_engine import ModelInfo
 
@@ -24,7 +26,10 @@ class ModelCard(QFrame):
         self.delete = IconButton("delete", f"Delete {info.name}", self._ask_to_delete)
         self._badge.setFixedHeight(20)
         heading = row(label(info.name, "heading"), self._badge, None, self.action, self.delete)
-        about = [label(info.summary or info.id, wrap=True), label(_facts(info), "small", wrap=True)]
+        self._facts = label(role="small", wrap=True)
+        self.storage = StorageRow(models, info)
+        self.storage.picked.connect(self._refresh)
+        about = [label(info.summary or info.id, wrap=True), self._facts, self.storage]
         self.setLayout(
             column(heading, *about, self._bar, self._status, self._problem, spacing=6, margins=(18, 12, 12, 14))
         )
@@ -41,6 +46,8 @@ class ModelCard(QFrame):
         active = models.active is not None and models.active.id == info.id
         loading = models.loading == info.id
         progress = install.progress if install else models.load_progress if loading else None
+        self.storage.show_model(info, is_busy=bool(install or loading))
+        self._facts.setText(_facts(self.storage.wanted))
         verb = self._verb()
         if verb != self.action.text():
             self.action.set_text(verb)
@@ -85,8 +92,11 @@ class ModelCard(QFrame):
             models.installs.cancel(info.id)
         elif (verb := self._verb()) == "Cancel":
             models.cancel_load()
+        elif verb == "Retry" and info.freed:
+            self.storage.download_again(info)
         else:
-            {"Retry": models.retry_backend, "Use": models.use}.get(verb, models.install)(info)
+            act = {"Retry": models.retry_backend, "Use": models.use}.get(verb, models.install)
+            self.storage.if_it_fits(self.storage.wanted, verb, act)
 
     def _ask_to_delete(self) -> None:
         info = self._info
@@ -99,10 +109,8 @@ class ModelCard(QFrame):
 
 
 def _facts(info: ModelInfo) -> str:
-    import psutil  # kept out of the launch
-
     able = info.capabilities
-    memory = psutil.virtual_memory().total
+    memory = total_memory()
     skills = [
         name
         for name, has in (
@@ -118,7 +126,7 @@ def _facts(info: ModelInfo) -> str:
     if info.helper:
         return " · ".join(first[:2])
     second = f"Needs about {readable_size(info.memory_bytes)} of this computer's {readable_size(memory)} of memory"
-    second += ", which is too little" if info.memory_bytes > 0.8 * memory else ""
+    second += ", which is too little" if not fits(info) else ""
     return (
         " · ".join(first)
         + f"\n{second}"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QWidget
 
+from beholder.formatting.models import describe_recommendation
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.models.card import ModelCard
@@ -20,6 +21,7 @@ class ModelsPage(QWidget):
         self._network = network
         self.cards: dict[str, ModelCard] = {}
         self.notice = NotificationBar()
+        self.recommendation = label(role="muted", wrap=True)
         self._list = column(spacing=10)
         self._helper_list = column(
             label("Helpers each do one job, beside the model that answers.", "muted"), spacing=10
@@ -33,13 +35,21 @@ class ModelsPage(QWidget):
         privacy = label("Models run on this computer. The network is used only to download them.", "small")
         footer = column(self.notice, adding, privacy, margins=(20, 4, 20, 16))
         self.setLayout(
-            column(scrolling(column(self._list, self._helper_list, None, spacing=22, margins=(20, 16, 20, 8))), footer)
+            column(
+                scrolling(
+                    column(
+                        self.recommendation, self._list, self._helper_list, None, spacing=22, margins=(20, 16, 20, 8)
+                    )
+                ),
+                footer,
+            )
         )
         models.changed.connect(self._refresh)
         models.message.connect(self.notice.tell)
         self._refresh()
 
     def _refresh(self) -> None:
+        self.recommendation.setText(describe_recommendation(self._models.models))
         listed = {info.id: info for info in self._models.models + self._models.helpers}
         for gone in self.cards.keys() - listed.keys():
             discard(self.cards.pop(gone))

@@ -92,10 +92,21 @@ class SettingsPanel(QDialog):
                 choice_box(preferences, "backend", "Backend", backends),
                 "If it fails its first check, the processor is used.",
             ),
+            *self._variant_row(),
             (self._number("threads", "Threads", 0, 256, 1, lowest="Every core"), ""),
             (self._number("cache_gb", "Cache size", 0, 500, 0.5, " GB"), "Pictures and conversations already read."),
             (self._number("unload_minutes", "Unload when idle", 0, 1440, 5, " min", lowest="Never"), ""),
             (folder, "Models already installed stay in the old folder. Move them to keep them."),
+        )
+
+    def _variant_row(self) -> list[tuple[QWidget, str]]:
+        """Only on a Mac, unless settings that were brought from one name a variant."""
+        current = self._preferences.current
+        variants = {"auto": "Automatic"} | current.library().variants()
+        variants.setdefault(current.variant, current.variant)
+        hint = "Automatic tries each once, and keeps the fastest. None is yet tested on a real Mac."
+        return (
+            [(choice_box(self._preferences, "variant", "Core ML runs on", variants), hint)] if len(variants) > 1 else []
         )
 
     def _api(self) -> QLayout:

@@ -5,19 +5,29 @@ from pathlib import Path
 
 from beholder_engine.backends.backend import READY_MADE, Runtime
 from beholder_engine.backends.coreml.client import CoreMLClient
-from beholder_engine.backends.coreml.io_spec import MAX_CONTEXT
+from beholder_engine.backends.coreml.io_spec import MAX_CONTEXT, IOSpec, function_name
 from beholder_engine.backends.coreml.runner import CoreMLDecoder, CoreMLEncoder
+from beholder_engine.backends.coreml.static import StaticDecoder
 from beholder_engine.backends.recipes import QuantRecipe
 from beholder_engine.errors import InputError
 from beholder_engine.nn.architecture import Architecture
 from beholder_engine.nn.builder import GatedDeltaSpec
 
+# Ranged inputs keep a model off the Neural Engine, and trying it there slows loading.
+_GPU = "CPU_AND_GPU"
+_NEURAL_ENGINE = "CPU_AND_NE"
+
 
 class CoreMLBackend:
     """The `Backend` for Core ML."""
 
-    name = "coreml"
     version = 3
+
+    def __init__(self, *, static: bool = False) -> None:
+        """With `static`, every shape is fixed, which the Neural Engine needs."""
+        self.name = "coreml"
+        self.kind = "coreml_static" if static else "coreml"
+        self._static = static
 
     def unsupported_reason(self, architecture: Architecture) -> str:
         if any(isinstance(each, GatedDeltaSpec) for each in architecture.decoder.recurrent_layers):
@@ -27,15 +37,24 @@ class CoreMLBackend:
     def build(self, architecture: Architecture, recipe: QuantRecipe, folder: Path) -> None:
         if not find_spec("coremltools"):
             raise InputError("Building for Core ML needs the coremltools package, which is not installed.")
-        from beholder_engine.backends.coreml.packages import write_decoder, write_vision
+        from beholder_engine.backends.coreml.packages import write_decoder, write_static_decoder, write_vision
 
-        write_decoder(architecture.decoder, recipe, folder / "decoder.mlpackage")
+        write = write_static_decoder if self._static else write_decoder
+        write(architecture.decoder, recipe, folder / "decoder.mlpackage")
         if architecture.vision:
             write_vision(architecture.vision, recipe, folder / "vision.mlpackage")
 
     def load(self, architecture: Architecture, folder: Path, threads: int) -> Runtime:
         client = CoreMLClient()
-        for name in ("decoder", "vision") if architecture.vision else ("decoder",):
-            client.call("load", name, str(folder / f"{name}.mlpackage"))
-        encoder = CoreMLEncoder(client, architecture.vision) if architecture.vision else None
-        return Runtime(CoreMLDecoder(client, architecture.decoder), encoder, MAX_CONTEXT)
+        spec = IOSpec(architecture.decoder, static=self._static)
+        package = str(folder / "decoder.mlpackage")
+        for name in (function_name(*each) for each in spec.functions):
+            client.call("load", name, package, _NEURAL_ENGINE, name)
+        if not self._static:
+            client.call("load", "decoder", package, _GPU)
+        decoder = (StaticDecoder if self._static else CoreMLDecoder)(client, architecture.decoder, spec)
+        if not (vision := architecture.vision):
+            return Runtime(decoder, None, MAX_CONTEXT)
+        is_fixed = self._static and len(set(vision.token_range)) == 1
+        client.call("load", "vision", str(folder / "vision.mlpackage"), _NEURAL_ENGINE if is_fixed else _GPU)
+        return Runtime(decoder, CoreMLEncoder(client, vision), MAX_CONTEXT)

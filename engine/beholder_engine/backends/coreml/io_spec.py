@@ -7,15 +7,27 @@ from beholder_engine.nn.architecture import DecoderNetwork, ropes
 OUTPUT = "result"
 MAX_ROWS = 128  # in one call
 MAX_CONTEXT = 8192  # a state's shape cannot change, so each conversation takes this much from the start
+# Static shapes. Their state has room for a last chunk's padding, and the Neural Engine wants multiples of 32.
+SHORT_CHUNK = 8
+LONG_CHUNK = 64
+_BUCKETS = (512, 2048)
 
 Shape = tuple[int, ...]
+
+
+def function_name(chunk: int, bucket: int) -> str:
+    return f"rows_{chunk}_context_{bucket}"
 
 
 class IOSpec:
     """A decoder's inputs and states. KV caches of one shape are stacked in one state for keys and one for values."""
 
-    def __init__(self, network: DecoderNetwork) -> None:
+    def __init__(self, network: DecoderNetwork, *, static: bool = False) -> None:
         self.length = min(network.max_positions, MAX_CONTEXT)
+        longest = -(-self.length // LONG_CHUNK) * LONG_CHUNK
+        self.buckets = [*(each for each in _BUCKETS if each < longest), longest] if static else []
+        self.functions = [(chunk, bucket) for bucket in self.buckets for chunk in (SHORT_CHUNK, LONG_CHUNK)]
+        capacity = longest + LONG_CHUNK if static else self.length
         self.ropes = ropes(network)
         self.windows = sorted({shape.window for shape in network.attentions})
         self.slots: list[tuple[int, int]] = []  # for each attention layer: its stack, and its place in that
@@ -27,7 +39,7 @@ class IOSpec:
             else:
                 self.slots.append(self.slots[shape.kv_source_layer])
         self.caches: dict[str, Shape] = {
-            f"{half}_{stack}": (layers, 1, heads, self.length, size)
+            f"{half}_{stack}": (layers, 1, heads, capacity, size)
             for stack, ((heads, size), layers) in enumerate(counts.items())
             for half in ("keys", "values")
         }

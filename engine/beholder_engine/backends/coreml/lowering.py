@@ -1,4 +1,4 @@
-"""The builder's operations as MIL operations: half-precision activations, 8-bit weights."""
+"""The builder's operations as MIL operations: half-precision activations, quantised weights."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from coremltools.converters.mil import Builder as mb
+from coremltools.converters.mil.mil import types
 
 from beholder_engine.backends.coreml.io_spec import IOSpec
-from beholder_engine.backends.quantize import quantize_blockwise
+from beholder_engine.backends.quantize import hadamard, quantize_blockwise
 from beholder_engine.backends.recipes import QuantRecipe
 from beholder_engine.nn.builder import Activation, AttentionSpec, ConvSpec, GatedDeltaSpec, Linear
 from beholder_engine.types.protocols import Floats
@@ -22,18 +23,25 @@ def _half(values: Any) -> Any:
     return np.asarray(values, np.float16)[()]
 
 
+def _shared(values: Any, name: str) -> Var:
+    """A constant that is stored once, however many functions use it."""
+    constant = mb.const(val=values)
+    constant.op.weight_id = name
+    return constant
+
+
 def _extent(x: Var, axis: int) -> Var:
     return mb.slice_by_index(x=mb.shape(x=x), begin=[axis], end=[axis + 1])
 
 
-def _indices(*parts: int | Var) -> Var:
+def indices(*parts: int | Var) -> Var:
     return mb.concat(values=[np.array([each], np.int32) if isinstance(each, int) else each for each in parts], axis=0)
 
 
 def _rows(x: Var, start: int | Var, end: Var) -> Var:
     width = int(x.shape[-1])
     return mb.reshape(
-        x=mb.slice_by_index(x=x, begin=_indices(0, start, 0), end=_indices(1, end, width)), shape=[1, -1, width]
+        x=mb.slice_by_index(x=x, begin=indices(0, start, 0), end=indices(1, end, width)), shape=[1, -1, width]
     )
 
 
@@ -62,8 +70,16 @@ def _rotated(x: Var, cos_sin: Sequence[Var]) -> Var:
 class Lowering:
     """A `Builder` that writes MIL. Values have shape (1, rows, width)."""
 
-    def __init__(self, inputs: Mapping[str, Var], recipe: QuantRecipe, spec: IOSpec | None = None) -> None:
-        """Only a decoder has a `spec`."""
+    def __init__(
+        self,
+        inputs: Mapping[str, Var],
+        recipe: QuantRecipe,
+        spec: IOSpec | None = None,
+        weights: list[tuple[Any, ...]] | None = None,
+    ) -> None:
+        """Only a decoder has a `spec`. A package's functions share `weights`: the first to be built fills them in."""
+        self._weights = [] if weights is None else weights
+        self._linears = 0
         self._inputs = inputs
         self._recipe = recipe
         self._spec = spec
@@ -105,11 +121,24 @@ class Lowering:
 
     def linear(self, x: Var, layer: Linear) -> Var:
         outputs, inputs = layer.weight.shape
-        if self._recipe.scheme(layer.names) == "float":
-            weight = _half(layer.weight)
+        number = self._linears
+        self._linears += 1
+        if fitted := self._recipe.in_4_bits(layer):
+            x = self.reshape(x, fitted.mixed_channels)
+            x = self.reshape(mb.matmul(x=x, y=_half(hadamard(fitted.mixed_channels))), inputs)
+        if number < len(self._weights):
+            arrays = self._weights[number]
+        elif fitted:
+            arrays = fitted.levels(slice(None)).view(types.np_int4_dtype), fitted.scales
+        elif self._recipe.scheme(layer.names) == "float":
+            arrays = (_half(layer.weight),)
         else:
             qweight, scales = quantize_blockwise(layer.weight, math.gcd(inputs, 32), np.float16)
-            weight = mb.constexpr_blockwise_shift_scale(data=qweight.reshape(outputs, inputs), scale=scales)
+            arrays = qweight.reshape(outputs, inputs), scales
+        self._weights[number : number + 1] = [arrays]
+        weight, *scale = (_shared(each, f"linear_{number}_{part}") for part, each in enumerate(arrays))
+        if scale:
+            weight = mb.constexpr_blockwise_shift_scale(data=weight, scale=scale[0])
         return mb.linear(x=x, weight=weight, bias=_half(np.zeros(outputs) if layer.bias is None else layer.bias))
 
     def rms_norm(self, x: Var, scale: Floats, epsilon: float) -> Var:
@@ -142,33 +171,29 @@ class Lowering:
         stack, place = self._spec.slots[self._attentions]
         self._attentions += 1
         cos_sin = [self._inputs[f"{name}_{self._spec.ropes.index(shape.rope)}"] for name in ("cos", "sin")]
-        mask = self._inputs[f"mask_{shape.window}"]  # (1, 1, rows, length): its width says where rows are written
-        rows = _extent(mask, 2)
-        end = _extent(mask, 3)
+        mask = self._inputs[f"mask_{shape.window}"]  # (1, 1, rows, length)
         if shape.kv_source_layer is None:
-            start = mb.sub(x=end, y=rows)
-            self._write_kv(f"keys_{stack}", _rotated(_heads(key, shape.kv_heads), cos_sin), place, start, end)
-            self._write_kv(f"values_{stack}", _heads(value, shape.kv_heads), place, start, end)
-        else:  # which may be given only the last rows
-            cos_sin = [_last_rows(each, _extent(query, 1)) for each in cos_sin]
-            first = mb.sub(x=rows, y=_extent(query, 1))
-            mask = mb.slice_by_index(x=mask, begin=_indices(0, 0, first, 0), end=_indices(1, 1, rows, end))
+            span = self._span(mask)
+            key, value = (_heads(self._to_keep(each), shape.kv_heads) for each in (key, value))
+            self._write_kv(f"keys_{stack}", _rotated(key, cos_sin), place, *span)
+            self._write_kv(f"values_{stack}", value, place, *span)
+        k, v = (self._read_kv(f"{half}_{stack}", place, mask) for half in ("keys", "values"))
+        if shape.kv_source_layer is not None:
+            mask, cos_sin = self._last_queries(query, mask, cos_sin)
         # Attention wants equal head counts. The query heads that share a key head are stacked as rows of one head,
         # which costs a copy of the mask and not of the whole cache.
         q = mb.reshape(x=_rotated(_heads(query, shape.heads), cos_sin), shape=[1, shape.kv_heads, -1, shape.head_size])
-        k, v = (self._read_kv(f"{half}_{stack}", place, end) for half in ("keys", "values"))
         mask = mb.tile(x=mask, reps=[1, 1, shape.heads // shape.kv_heads, 1])
         y = mb.scaled_dot_product_attention(query=q, key=k, value=v, attn_mask=mask)
         return _joined(mb.reshape(x=y, shape=[1, shape.heads, -1, shape.head_size]), shape.heads * shape.head_size)
 
     def causal_convolution(self, x: Var, kernel: Floats, shape: ConvSpec) -> Var:
         name = f"recurrent_{self._recurrent_count}"
-        rows = _extent(x, 1)
         self._recurrent_count += 1
         whole = mb.concat(values=[self._held[name], x], axis=1)
-        tail = mb.reshape(x=_last_rows(whole, shape.kernel_size - 1), shape=shape.state_shape)
+        tail = mb.reshape(x=self._tail(whole, shape.kernel_size - 1), shape=shape.state_shape)
         mb.coreml_update_state(state=self._inputs[name], value=tail)
-        terms = (mb.mul(x=_rows(whole, n, mb.add(x=rows, y=n)), y=_half(tap)) for n, tap in enumerate(kernel.T))
+        terms = (mb.mul(x=self._shifted(whole, x, n), y=_half(tap)) for n, tap in enumerate(kernel.T))
         return reduce(self.add, terms)
 
     def delta_rule(
@@ -176,16 +201,39 @@ class Lowering:
     ) -> Var:
         raise NotImplementedError  # `CoreMLBackend.unsupported_reason` turns such a model away
 
+    def _span(self, mask: Var) -> tuple[Var, Var]:
+        """Where in the KV cache this call's rows go, which the mask's width tells."""
+        end = _extent(mask, 3)
+        return mb.sub(x=end, y=_extent(mask, 2)), end
+
+    def _to_keep(self, x: Var) -> Var:
+        """Keys or values, as they go into the KV cache."""
+        return x
+
+    def _last_queries(self, query: Var, mask: Var, cos_sin: Sequence[Var]) -> tuple[Var, list[Var]]:
+        """A layer that shares a KV cache may be given only the last rows."""
+        rows = _extent(mask, 2)
+        first = mb.sub(x=rows, y=_extent(query, 1))
+        mask = mb.slice_by_index(x=mask, begin=indices(0, 0, first, 0), end=indices(1, 1, rows, _extent(mask, 3)))
+        return mask, [_last_rows(each, _extent(query, 1)) for each in cos_sin]
+
+    def _shifted(self, whole: Var, x: Var, by: int) -> Var:
+        """As many rows of `whole` as `x` has, from row `by`."""
+        return _rows(whole, by, mb.add(x=_extent(x, 1), y=by))
+
+    def _tail(self, whole: Var, rows: int) -> Var:
+        return _last_rows(whole, rows)
+
     def _write_kv(self, name: str, new: Var, place: int, start: Var, end: Var) -> None:
         _, _, heads, _, size = self._held[name].shape
-        begin = _indices(place, 0, 0, start, 0)
-        stop = _indices(place + 1, 1, heads, end, size)
+        begin = indices(place, 0, 0, start, 0)
+        stop = indices(place + 1, 1, heads, end, size)
         updated = mb.slice_update(x=self._held[name], update=mb.expand_dims(x=new, axes=[0]), begin=begin, end=stop)
         self._held[name] = mb.coreml_update_state(state=self._inputs[name], value=updated)
 
-    def _read_kv(self, name: str, place: int, end: Var) -> Var:
+    def _read_kv(self, name: str, place: int, mask: Var) -> Var:
         _, _, heads, _, size = self._held[name].shape
-        stop = _indices(place + 1, 1, heads, end, size)
+        stop = indices(place + 1, 1, heads, _extent(mask, 3), size)
         return mb.reshape(
             x=mb.slice_by_index(x=self._held[name], begin=[place, 0, 0, 0, 0], end=stop), shape=[1, heads, -1, size]
         )

@@ -14,8 +14,9 @@ import coremltools as ct  # noqa: E402
 from coremltools.converters.mil import Builder as mb  # noqa: E402
 from coremltools.converters.mil.mil import Function, Program, types  # noqa: E402
 
-from beholder_engine.backends.coreml.io_spec import MAX_ROWS, OUTPUT, IOSpec  # noqa: E402
+from beholder_engine.backends.coreml.io_spec import MAX_ROWS, OUTPUT, IOSpec, function_name  # noqa: E402
 from beholder_engine.backends.coreml.lowering import Lowering, Var  # noqa: E402
+from beholder_engine.backends.coreml.static_lowering import StaticLowering  # noqa: E402
 from beholder_engine.backends.recipes import QuantRecipe  # noqa: E402
 from beholder_engine.nn.architecture import DecoderNetwork, VisionNetwork  # noqa: E402
 
@@ -33,20 +34,55 @@ def write_decoder(network: DecoderNetwork, recipe: QuantRecipe, path: Path) -> N
     spec = IOSpec(network)
     rows, wanted, length = (ct.RangeDim(1, most, default=1) for most in (MAX_ROWS, MAX_ROWS, spec.length))
     shapes: dict[str, Any] = {"embeds": (1, rows, network.input_width), "wanted": (1, wanted)}
-    shapes |= {f"mask_{window}": (1, 1, rows, length) for window in spec.windows}
-    for index, rope in enumerate(spec.ropes):
-        shapes[f"cos_{index}"] = shapes[f"sin_{index}"] = (1, rows, len(rope.frequencies))
+    shapes |= _position_shapes(spec, rows, length)
     states = spec.caches | spec.recurrent
     _write(path, shapes, states, (), lambda inputs: network.build(Lowering(inputs, recipe, spec), inputs["embeds"]))
+
+
+def write_static_decoder(network: DecoderNetwork, recipe: QuantRecipe, path: Path) -> None:
+    spec = IOSpec(network, static=True)
+    weights: list[tuple[Any, ...]] = []
+    program = Program()
+    for chunk, bucket in spec.functions:
+        shapes: dict[str, Any] = {"embeds": (1, chunk, network.input_width), "real": (1, chunk, 1)}
+        shapes |= {"start": (1,), "count": (1,)} | _position_shapes(spec, chunk, bucket)
+        function = _function(
+            shapes,
+            spec.caches | spec.recurrent,
+            ("start", "count"),
+            lambda inputs: network.build(StaticLowering(inputs, recipe, spec, weights), inputs["embeds"]),
+        )
+        program.add_function(function_name(chunk, bucket), function)
+    program.default_function_name = function_name(*spec.functions[0])
+    # As coremltools saves its own packages of several functions. Its passes expect one, called "main".
+    program.export_as_multifunction = program.skip_all_passes = True
+    _convert(program, None, path)
+
+
+def _position_shapes(spec: IOSpec, rows: Any, length: Any) -> dict[str, Any]:
+    shapes: dict[str, Any] = {f"mask_{window}": (1, 1, rows, length) for window in spec.windows}
+    for index, rope in enumerate(spec.ropes):
+        shapes[f"cos_{index}"] = shapes[f"sin_{index}"] = (1, rows, len(rope.frequencies))
+    return shapes
 
 
 def _write(
     path: Path, shapes: dict[str, Any], states: dict[str, Any], numbers: Collection[str], build: Callable[[Any], Var]
 ) -> None:
+    program = Program()
+    program.add_function("main", function := _function(shapes, states, numbers, build))
+    inputs = [ct.TensorType(name, ct.Shape(shape), dtype=function.inputs[name].dtype) for name, shape in shapes.items()]
+    _convert(program, inputs, path)
+
+
+def _function(
+    shapes: dict[str, Any], states: dict[str, Any], numbers: Collection[str], build: Callable[[Any], Var]
+) -> Any:
     """`numbers` names the inputs that hold whole numbers."""
-    kinds = {name: types.int32 if name in numbers else types.fp16 for name in shapes}
     inputs = {
-        name: mb.placeholder(tuple(getattr(n, "symbol", n) for n in shape), kinds[name])
+        name: mb.placeholder(
+            tuple(getattr(n, "symbol", n) for n in shape), types.int32 if name in numbers else types.fp16
+        )
         for name, shape in shapes.items()
     }
     inputs |= {name: mb.state_tensor_placeholder(shape, types.fp16) for name, shape in states.items()}
@@ -54,12 +90,14 @@ def _write(
         result = build(function.inputs)
         result.set_name(OUTPUT)
         function.set_outputs([result])
-    program = Program()
-    program.add_function("main", function)
+    return function
+
+
+def _convert(program: Any, inputs: list[Any] | None, path: Path) -> None:
     with Path(os.devnull).open("w") as nowhere, redirect_stderr(nowhere):  # its progress bars cannot be turned off
         ct.convert(
             program,
-            inputs=[ct.TensorType(name, ct.Shape(shape), dtype=kinds[name]) for name, shape in shapes.items()],
+            inputs=inputs,
             minimum_deployment_target=ct.target.macOS15,
             compute_precision=ct.precision.FLOAT32,  # that is: leave the types as they are written
             package_dir=str(path),

@@ -3,7 +3,8 @@
 import itertools
 import math
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,20 @@ from beholder_engine.types.protocols import Floats, Pixels, PositionIds
 _numbers = itertools.count()
 
 
+def position_inputs(spec: IOSpec, positions: PositionIds, position_ids: PositionIds, length: int) -> dict[str, Any]:
+    """The masks over `length` cached positions, and the RoPE tables, for rows at these `positions`."""
+    back = positions[:, None] - np.arange(length)
+    inputs = {}
+    for window in spec.windows:
+        seen = (back >= 0) & (back < (window or length))
+        inputs[f"mask_{window}"] = np.where(seen, np.float32(0), np.float32(-np.inf))[None, None]
+    for index, rope in enumerate(spec.ropes):
+        cos, sin = rope.cos_sin(position_ids)
+        inputs[f"cos_{index}"] = cos[None]
+        inputs[f"sin_{index}"] = sin[None]
+    return inputs
+
+
 class CoreMLEncoder:
     """A `VisionEncoder` on Core ML."""
 
@@ -24,16 +39,15 @@ class CoreMLEncoder:
 
     def encode(self, pixels: Pixels, cancelled: Callable[[], bool]) -> Floats:
         batch = {name: value[None] for name, value in self._prepare(pixels).items()}
-        return np.asarray(self._client.call("predict", "vision", batch, OUTPUT, None))
+        return np.asarray(self._client.call("predict", "vision", batch, OUTPUT, None, slice(None)))
 
 
 class CoreMLDecoder:
     """A `Decoder` on Core ML."""
 
-    def __init__(self, client: CoreMLClient, network: DecoderNetwork) -> None:
+    def __init__(self, client: CoreMLClient, network: DecoderNetwork, spec: IOSpec) -> None:
         self.client = client
-        self.vocab_size = network.vocab_size
-        self.spec = IOSpec(network)
+        self.spec = spec
         self._network = network
 
     def embed(self, tokens: Sequence[int]) -> Floats:
@@ -47,7 +61,6 @@ class CoreMLState:
     """A `DecoderState`. Core ML reads and writes state only whole, so reads share one copy and writes are gathered."""
 
     def __init__(self, decoder: CoreMLDecoder) -> None:
-        self._decoder = decoder
         self._client = decoder.client
         self._number = next(_numbers)
         self._unsent: list[Floats] = []
@@ -60,26 +73,9 @@ class CoreMLState:
     def forward(self, embeds: Floats, position_ids: PositionIds, logits_to_keep: int) -> Floats:
         self._send()
         self._copy = None
-        start = self.length
-        first_wanted = self.length + len(embeds) - logits_to_keep
-        found = [np.empty((0, self._decoder.vocab_size), np.float32)]
-        for at in range(0, len(embeds), MAX_ROWS):
-            some = embeds[at : at + MAX_ROWS]
-            end = start + at + len(some)
-            wanted = min(len(some), max(0, end - first_wanted))
-            # Core ML has no empty tensors
-            inputs = {"embeds": some[None], "wanted": np.zeros((1, max(1, wanted)), np.float32)}
-            back = np.arange(start + at, end)[:, None] - np.arange(end)
-            for window in self._spec.windows:
-                seen = (back >= 0) & (back < (window or end))
-                inputs[f"mask_{window}"] = np.where(seen, np.float32(0), np.float32(-np.inf))[None, None]
-            for index, rope in enumerate(self._spec.ropes):
-                cos, sin = rope.cos_sin(position_ids[at : at + MAX_ROWS])
-                inputs[f"cos_{index}"] = cos[None]
-                inputs[f"sin_{index}"] = sin[None]
-            found.append(self._client.call("predict", "decoder", inputs, OUTPUT, self._number)[:wanted])
+        found = np.concatenate(list(self._run(embeds, position_ids, logits_to_keep)))
         self.length += len(embeds)
-        return np.concatenate(found)
+        return found
 
     def truncate(self, length: int) -> None:
         self._send()
@@ -108,6 +104,16 @@ class CoreMLState:
             recurrent[name] = np.zeros(shape, np.float32) if snapshot is None else snapshot[start:end].reshape(shape)
             start = end
         self._client.call("restore", self._number, recurrent)
+
+    def _run(self, embeds: Floats, position_ids: PositionIds, logits_to_keep: int) -> Iterator[Floats]:
+        """The wanted logits of each call."""
+        for at in range(0, len(embeds), MAX_ROWS):
+            rows = np.arange(at, min(at + MAX_ROWS, len(embeds)))
+            wanted = int((rows >= len(embeds) - logits_to_keep).sum())
+            inputs = position_inputs(self._spec, self.length + rows, position_ids[rows], self.length + at + len(rows))
+            # Core ML has no empty tensors
+            inputs |= {"embeds": embeds[rows][None], "wanted": np.zeros((1, max(1, wanted)), np.float32)}
+            yield self._client.call("predict", "decoder", inputs, OUTPUT, self._number, slice(wanted))
 
     def _send(self) -> None:
         if self._unsent:

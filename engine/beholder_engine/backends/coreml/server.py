@@ -24,7 +24,8 @@ class CoreMLServer:
         self._buffers: dict[tuple[str, int], Array] = {}
         self._views: dict[tuple[str, tuple[int, ...]], Array] = {}
 
-    def load(self, name: str, package: str) -> None:
+    def load(self, name: str, package: str, units: str, function: str | None = None) -> None:
+        """The functions of one package share their weights, and each other's states."""
         logging.getLogger("coremltools").setLevel(logging.ERROR)
         import coremltools as ct
 
@@ -35,13 +36,12 @@ class CoreMLServer:
             shutil.rmtree(partial, ignore_errors=True)
             ct.utils.compile_model(package, str(partial))
             partial.rename(compiled)
-        # A stateful model with ranged inputs cannot use the Neural Engine, and trying it slows loading.
-        self._models[name] = ct.models.CompiledMLModel(str(compiled), compute_units=ct.ComputeUnit.CPU_AND_GPU)
+        self._models[name] = ct.models.CompiledMLModel(str(compiled), ct.ComputeUnit[units], function_name=function)
 
-    def predict(self, name: str, inputs: dict[str, Array], output: str, state: int | None) -> Floats:
+    def predict(self, name: str, inputs: dict[str, Array], output: str, state: int | None, rows: slice) -> Floats:
         pinned = {key: self._pinned(key, value) for key, value in inputs.items()}
         found = self._models[name].predict(pinned, state=None if state is None else self._state(state))
-        return np.array(found[output][0], np.float32)
+        return np.array(found[output][0, rows], np.float32)
 
     def read(self, state: int, caches: list[tuple[str, int]], end: int) -> Floats:
         """Each cache is a state's name and a place in it. They are given side by side, as (positions, values)."""
@@ -67,7 +67,7 @@ class CoreMLServer:
 
     def _state(self, state: int) -> Any:
         if state not in self._states:
-            self._states[state] = self._models["decoder"].make_state()
+            self._states[state] = next(iter(self._models.values())).make_state()  # the decoder is loaded first
         return self._states[state]
 
     def release(self, states: list[int]) -> None:

@@ -19,7 +19,7 @@ class OnnxBackend:
 
     def __init__(self, *, gpu: bool = False) -> None:
         """With `gpu`, the vision tower runs there, in single precision: the int8 operator is the processor's own."""
-        self.name = "gpu" if gpu else "onnx"
+        self.name = self.kind = "gpu" if gpu else "onnx"
         self._gpu = gpu
 
     def unsupported_reason(self, architecture: Architecture) -> str:

@@ -8,7 +8,7 @@ import onnx_ir as ir
 
 from beholder_engine.backends.onnx.attention import CachedAttention
 from beholder_engine.backends.onnx.graph import MICROSOFT, GraphWriter, ints
-from beholder_engine.backends.onnx.matmul import hadamard_w8a8, matmul_fp32, matmul_nbits
+from beholder_engine.backends.onnx.matmul import hadamard_w8a8, matmul_fp32, matmul_int4, matmul_nbits
 from beholder_engine.backends.recipes import QuantRecipe
 from beholder_engine.nn.builder import Activation, AttentionSpec, ConvSpec, GatedDeltaSpec, Linear
 from beholder_engine.types.protocols import Floats
@@ -85,6 +85,8 @@ class Lowering:
         return graph.node("Slice", x, first, ints(np.iinfo(np.int64).max), ints(1))
 
     def linear(self, x: Value, layer: Linear) -> Value:
+        if fitted := self._recipe.in_4_bits(layer):
+            return matmul_int4(self._graph, x, layer, fitted)
         scheme = self._recipe.scheme(layer.names)
         if scheme == "blockwise":
             return matmul_nbits(self._graph, x, layer, self._block)

@@ -1,13 +1,12 @@
-"""A linear layer in single precision, or in 8-bit integers in one of two ways."""
+"""A linear layer in single precision, in 8-bit integers in one of two ways, or in 4 bits."""
 
 import math
-from functools import cache
 
 import numpy as np
 import onnx_ir as ir
 
 from beholder_engine.backends.onnx.graph import MICROSOFT, GraphWriter, ints
-from beholder_engine.backends.quantize import quantize_blockwise, row_groups
+from beholder_engine.backends.quantize import Int4Weights, hadamard, quantize_blockwise, row_groups
 from beholder_engine.nn.builder import Linear
 from beholder_engine.types.protocols import Floats
 
@@ -29,6 +28,18 @@ def matmul_nbits(graph: GraphWriter, x: ir.Value, layer: Linear, block: int = 32
     return graph.node("MatMulNBits", x, unsigned, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
 
 
+def matmul_int4(graph: GraphWriter, x: ir.Value, layer: Linear, fitted: Int4Weights) -> ir.Value:
+    """The scales are stored in half precision, and the runtime widens them once as it loads."""
+    outputs, inputs = layer.weight.shape
+    x = graph.node("Reshape", x, ints(-1, fitted.mixed_channels))
+    x = graph.node("MatMul", x, hadamard(fitted.mixed_channels))
+    x = graph.node("Reshape", x, ints(1, -1, inputs))
+    qweight = fitted.packed.reshape(*fitted.scales.shape, -1)
+    scales = graph.node("Cast", fitted.scales, to=ir.DataType.FLOAT)
+    shape = {"K": inputs, "N": outputs, "bits": 4, "block_size": fitted.block, "accuracy_level": 4}
+    return graph.node("MatMulNBits", x, qweight, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
+
+
 def hadamard_w8a8(graph: GraphWriter, x: ir.Value, layer: Linear, *, per_row: bool = False) -> ir.Value:
     """Per-channel weights, and a scale for each row or one for all. Over many rows it is far faster than blockwise.
 
@@ -38,7 +49,7 @@ def hadamard_w8a8(graph: GraphWriter, x: ir.Value, layer: Linear, *, per_row: bo
     """
     inputs = layer.weight.shape[1]
     rows_are_alike = (source := x.producer()) is not None and source.op_type.endswith("LayerNormalization")
-    mix = _hadamard(math.gcd(inputs, _MIXED_CHANNELS))
+    mix = hadamard(math.gcd(inputs, _MIXED_CHANNELS))
     x = graph.node("MatMul", graph.node("Reshape", x, ints(-1, len(mix))), mix)
     x = graph.node("Reshape", x, ints(1, -1, inputs))
     qweight, scales = quantize_rotated(layer.weight, mix)
@@ -72,17 +83,6 @@ def quantize_rotated(weight: Floats, mix: Floats) -> tuple[np.typing.NDArray[np.
         qweight[:, some] = np.rint(rows / scale[:, None]).T
         scales[some] = scale
     return qweight, scales
-
-
-@cache
-def _hadamard(size: int) -> Floats:
-    """With fixed, irregular signs, so that an input whose channels are all alike is spread too."""
-    index = np.arange(size)
-    signs = np.where((index * index * index + 5 * index) % 67 % 2, -1, 1)
-    matrix: Floats = ((-1.0) ** np.bitwise_count(index[:, None] & index) * signs[:, None] / size**0.5).astype(
-        np.float32
-    )
-    return matrix
 
 
 def _biased(graph: GraphWriter, y: ir.Value, layer: Linear) -> ir.Value:
