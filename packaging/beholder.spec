@@ -11,7 +11,8 @@ from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
 from bundling import contents, macos, windows
 from bundling.icon import write_icon
-from bundling.notices import notices
+from bundling.licences import require_no_gpl
+from bundling.notices import components, notices
 from bundling.project import PACKAGING
 
 work = Path(CONF["workpath"])
@@ -30,8 +31,10 @@ analysis = Analysis(
     hookspath=[str(PACKAGING / "hooks")],
 )
 files = contents.used_files(analysis.binaries + analysis.datas)
+bundled = components(source for _, source, _ in analysis.scripts + analysis.pure + files)
+require_no_gpl(bundled)
 text = work / "notices.txt"
-text.write_text(notices(source for _, source, _ in analysis.scripts + analysis.pure + files), encoding="utf-8")
+text.write_text(notices(bundled), encoding="utf-8")
 files.append((str(Path("beholder_resources", text.name)), str(text), "DATA"))
 modules = PYZ(analysis.pure)
 

@@ -5,7 +5,7 @@ import sys
 
 import PyInstaller.__main__
 
-from bundling import linux, macos, windows
+from bundling import linux, macos, video, windows
 from bundling.project import DIST, PACKAGING, ROOT
 
 
@@ -13,6 +13,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program-only", action="store_true", help="leave out the archive, disk image or installer")
     program_only = parser.parse_args().program_only
+    if sys.platform != "win32":
+        video.prepare()
+    elif not video.folder().is_dir():
+        raise SystemExit(f"{video.folder()} is missing. It is made on Linux: see docs/packaging.md.")
+    sys.path.insert(0, str(video.folder()))
     folders = ["--distpath", str(DIST), "--workpath", str(ROOT / "build" / sys.platform)]
     PyInstaller.__main__.run([str(PACKAGING / "beholder.spec"), "--noconfirm", "--clean", "--log-level=WARN", *folders])
     if not program_only:

@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 work=${BEHOLDER_WINE:-$PWD/build/wine}
 python=$work/python
+release=812ad02
+old_setup=$work/$release-setup.exe
 
 export LC_ALL=C.UTF-8 USER="張 Željko" # wine names the Windows user's folder after this
 export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase,vcomp140=n,b;mscoree,mshtml,winemenubuilder.exe=d"
@@ -34,6 +36,7 @@ windows_python() {
 }
 
 build() {
+  PYTHONPATH=packaging python -m bundling.video win32
   windows_python packaging/build.py --program-only
 }
 
@@ -43,12 +46,25 @@ installer() {
   du --si dist/*-setup.exe
 }
 
+released() { # the last release's installer, from its own code, to upgrade from
+  [ ! -e "$old_setup" ] || return 0
+  old=$work/released
+  rm -rf "$old" && mkdir "$old"
+  git archive "$release" | tar -x -C "$old"
+  uv pip install -q --no-deps --target "$old/metadata" -e "$old"
+  paths="Z:$old/app;Z:$old/engine;Z:$old/resources;Z:$old/metadata"
+  (cd "$old" && PYTHONPATH=$paths windows_python packaging/build.py --program-only && installer)
+  mv "$old"/dist/*-setup.exe "$old_setup"
+  rm -rf "$old"
+}
+
 check() {
-  windows_python -m pytest -p no:cacheprovider tests/engine/test_files.py tests/engine/media
-  windows_python -m pytest -p no:cacheprovider -m installer tests/packaging
+  windows_python -m pytest -p no:cacheprovider tests/engine/test_{cores,files}.py tests/engine/media
+  rm -rf "$WINEPREFIX/drive_c/users/$USER/AppData/Local/Beholder"
+  BEHOLDER_RELEASED_SETUP=Z:$old_setup windows_python -m pytest -p no:cacheprovider -m installer tests/packaging
   BEHOLDER_TEST_MODELS="C:/users/$USER/AppData/Local/Beholder/models" \
     windows_python -m pytest -p no:cacheprovider -m bundle tests/packaging
 }
 
 mkdir -p "$work"
-for step in ${*:-prepare build installer check}; do "$step"; done
+for step in ${*:-prepare released build installer check}; do "$step"; done

@@ -6,7 +6,24 @@ permissions:
   contents: read
 
 jobs:
+  windows-ffmpeg:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: sudo apt-get update && sudo apt-get install -y nasm gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev
+      - run: python -m pip install -c constraints.txt av meson ninja platformdirs
+      - run: PYTHONPATH=packaging python -m bundling.video win32
+      - uses: actions/upload-artifact@v4
+        with:
+          name: av-win32
+          path: build/av-win32
+
   package:
+    needs: windows-ffmpeg
     strategy:
       fail-fast: false
       matrix:
@@ -29,6 +46,11 @@ jobs:
         run: .ci/system-packages
       - if: runner.os == 'Windows'
         run: printf '%s\n' 'C:\Program Files (x86)\NSIS' >> "$GITHUB_PATH"
+      - if: runner.os == 'Windows'
+        uses: actions/download-artifact@v4
+        with:
+          name: av-win32
+          path: build/av-win32
       - name: Unlock the signing certificate, if there is one
         if: runner.os == 'macOS'
         env:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 _EXPORTS = {
     "errors": ("BeholderError", "Cancelled", "DamagedModel", "InputError", "ModelError"),
-    "files": ("read_record", "write_atomically", "write_record"),
+    "files": ("read_record", "rename_when_free", "write_atomically", "write_record"),
     "folders": ("cache_folder", "data_folder"),
     "media.detail": ("DETAILS", "Detail"),
     "media.items": ("Box", "Clip", "Media", "Picture"),

@@ -15,6 +15,7 @@ from beholder_engine.errors import DamagedModel as DamagedModel
 from beholder_engine.errors import InputError as InputError
 from beholder_engine.errors import ModelError as ModelError
 from beholder_engine.files import read_record as read_record
+from beholder_engine.files import rename_when_free as rename_when_free
 from beholder_engine.files import write_atomically as write_atomically
 from beholder_engine.files import write_record as write_record
 from beholder_engine.folders import cache_folder as cache_folder

@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 from beholder_engine.errors import BeholderError
 
 T = TypeVar("T")
-_TRIES = 100
 _PAUSE_S = 0.01
+_MAX_WAIT_S = 1
+_MAX_SCAN_S = 30  # what an antivirus may take over gigabytes
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -26,8 +27,17 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         _once_free(lambda: partial.replace(path))
+    except PermissionError as error:  # which would name the partial file
+        hint = " (is it open in another program?)" if partial.exists() else ""
+        raise PermissionError(error.errno, f"{error.strerror}{hint}", str(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def rename_when_free(source: Path, target: Path) -> None:
+    """For a file or folder that has just been written. On Windows, an antivirus holds it while it scans."""
+    _once_free(lambda: source.replace(target), _MAX_SCAN_S if os.name == "nt" else _MAX_WAIT_S)
 
 
 def write_record(path: Path, version: int, record: dict[str, Any]) -> None:
@@ -56,9 +66,9 @@ def _refuse_newer(path: Path, found: int, version: int) -> None:
         raise BeholderError(f"{path} was written by a newer Beholder. Update to use it.")
 
 
-def _once_free(use: Callable[[], T]) -> T:
+def _once_free(use: Callable[[], T], seconds: float = _MAX_WAIT_S) -> T:
     """Windows refuses to replace a file that is being read, and to read one that is being replaced."""
-    for _ in range(_TRIES - 1):
+    for _ in range(round(seconds / _PAUSE_S)):
         try:
             return use()
         except PermissionError:

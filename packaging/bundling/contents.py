@@ -13,7 +13,10 @@ from bundling.project import ROOT
 
 Entry = tuple[str, str, str]  # PyInstaller's: the name in the bundle, the source, the kind
 
-_UNUSED_DISTRIBUTIONS = {"hf-xet", "fsspec"}  # huggingface_hub's ways to fetch a file: Beholder has its own
+_UNUSED_DISTRIBUTIONS = {
+    *("hf-xet", "fsspec"),  # huggingface_hub's ways to fetch a file: Beholder has its own
+    "opencv-python-headless",  # required on a Mac only to limit its version
+}
 _DATA_ONLY = ocr_models.DISTRIBUTION  # its code stays out, and so does what that needs, such as OpenCV
 _UNUSED_MODULES = (
     _DATA_ONLY,
@@ -22,6 +25,8 @@ _UNUSED_MODULES = (
     "onnx.reference",
     "coremltools.test",
     "readline",  # it would bring in GNU Readline, which is under the GPL
+    "_gdbm",  # and this, GNU dbm
+    "_dbm",
     "curses",
     "tkinter",
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 from bundling.project import FILE_TYPES, VERSION
 
 IDENTIFIER = "app.beholder.Beholder"
-_OLDEST_MACOS = "14.0"  # the newest that a pinned wheel asks for
+OLDEST_MACOS = "14.4"  # what Qt's binaries are built for, though their wheel says 13
 _NOTARY_OPTIONS = {"--apple-id": "APPLE_ID", "--team-id": "APPLE_TEAM_ID", "--password": "APPLE_APP_PASSWORD"}
 
 
@@ -18,7 +18,7 @@ def info_plist() -> dict[str, object]:
     return {
         "CFBundleVersion": VERSION,
         "CFBundleShortVersionString": VERSION,
-        "LSMinimumSystemVersion": _OLDEST_MACOS,
+        "LSMinimumSystemVersion": OLDEST_MACOS,
         "LSApplicationCategoryType": "public.app-category.productivity",
         "NSPrincipalClass": "NSApplication",
         "NSScreenCaptureUsageDescription": "Beholder takes a screenshot when you choose Capture the Screen, "

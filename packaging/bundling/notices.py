@@ -14,19 +14,22 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from bundling.ffmpeg import DAV1D, FFMPEG
 from bundling.project import ROOT, VERSION
 
 _LICENCE_FILE = re.compile(r"\.dist-info/licenses/|(^|/)(LICEN[CS]E|COPYING|NOTICE|ThirdPartyNotices)[^/]*$")
-_LIBRARY = re.compile(r"lib.*\.(so[.\d]*|dylib)|.*\.dll|Qt[A-Z]\w+")
+LIBRARY = re.compile(r"lib.*\.(so[.\d]*|dylib)|.*\.dll|Qt[A-Z]\w+")
+_UNNAMED = "see its section"
 _PYTHON = "Python"
 _MICROSOFT = "Microsoft Visual C++ runtime"
 _UNSTATED = {"tokenizers": "Apache-2.0"}  # its wheel names no licence; this is its repository's
-_COMMON_TEXTS = ("Apache-2.0", "GPL-2.0", "GPL-3.0", "LGPL-2.1", "LGPL-3.0")
+_COMMON_TEXTS = ("Apache-2.0", "GPL-3.0", "LGPL-2.1", "LGPL-3.0")  # the LGPL 3 is written as terms added to the GPL
 # Said first, if a bundled file's name matches.
 _WARNINGS = {
-    r"x26[45]": "PyAV's wheel, which reads video, bundles FFmpeg with the x264 and x265 codecs. Those two are under "
-    "the GNU General Public License (GPL), version 2 or later, and the GPL then covers that FFmpeg too.\n"
-    "Their sources and build scripts: https://github.com/PyAV-Org/pyav-ffmpeg",
+    r"avcodec": "FFmpeg, which reads video, is a set of shared libraries under the GNU Lesser General Public License "
+    "(LGPL), version 2.1 or later, which you may replace. It is compiled unchanged, with dav1d and zlib, and only "
+    f"decodes.\nIts sources: {FFMPEG.url} and {DAV1D.url}",
+    r"gfortran|gomp|stdc\+\+": "GCC's runtime libraries are included under the GCC Runtime Library Exception.",
     r"Qt6?Core": "Qt and PySide6 are used under the GNU Lesser General Public License (LGPL), version 3. They are "
     "shared libraries, which you may replace.\nTheir sources: https://code.qt.io\n"
     "The code of others within Qt: https://doc.qt.io/qt-6/licenses-used-in-qt.html",
@@ -46,31 +49,32 @@ class Component:
     """One bundled library, with its licence texts."""
 
     title: str
-    licence: str
+    licence: str  # empty if only its texts tell
     texts: list[Path]
     files: list[Path]
     address: str = ""
 
 
-def notices(sources: Iterable[str]) -> str:
-    """`sources` are where the bundle's modules, libraries and data come from."""
-    found = _components({Path(os.path.normpath(each)) for each in sources if Path(each).is_absolute()})
+def notices(found: list[Component]) -> str:
     names = " ".join(file.name for component in found for file in component.files)
     parts = [
         f"Beholder {VERSION} includes the software below. Chat models are not included, and have their own licences."
     ]
     parts += [warning for pattern, warning in _WARNINGS.items() if re.search(pattern, names)]
-    parts.append("\n".join(f"{each.title}: {each.licence}" for each in found))
+    parts.append("\n".join(f"{each.title}: {each.licence or _UNNAMED}" for each in found))
     for each in found:
-        libraries = ", ".join(sorted({file.name for file in each.files if _LIBRARY.fullmatch(file.name)}))
-        parts += [_heading(each.title), f"Licence: {each.licence}", each.address, libraries and f"Holds: {libraries}"]
+        libraries = ", ".join(sorted({file.name for file in each.files if LIBRARY.fullmatch(file.name)}))
+        parts += [_heading(each.title), each.licence and f"Licence: {each.licence}", each.address]
+        parts.append(libraries and f"Holds: {libraries}")
         parts += dict.fromkeys(map(_read, each.texts))
     for name in _COMMON_TEXTS:
         parts += [_heading(name), _read(Path(str(distribution("spdx").locate_file(f"spdx/data/{name}.txt"))))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _components(files: set[Path]) -> list[Component]:
+def components(sources: Iterable[str]) -> list[Component]:
+    """`sources` are where the bundle's modules, libraries and data come from."""
+    files = {Path(os.path.normpath(each)) for each in sources if Path(each).is_absolute()}
     found = []
     for each in sorted(distributions(), key=lambda each: each.name.lower()):
         installed = {Path(os.path.normpath(file.locate())) for file in each.files or ()}
@@ -85,7 +89,7 @@ def _components(files: set[Path]) -> list[Component]:
     if held := owners.pop(_MICROSOFT, []):
         found.append(Component(_MICROSOFT, "Microsoft's terms for redistributable code", [], held))
     for name, held in owners.items():
-        found.append(Component(name, "see its section", [Path(f"/usr/share/doc/{name}/copyright")], held))
+        found.append(Component(name, "", [Path(f"/usr/share/doc/{name}/copyright")], held))
     return found
 
 
@@ -116,7 +120,7 @@ def _wheel(wheel: Distribution, files: list[Path]) -> Component:
     if not (licence or texts):
         raise SystemExit(f"{wheel.name} would be bundled, and states no licence. Add it to _UNSTATED in {__file__}.")
     address = fields.get("home_page") or next(iter(fields.get("project_url", ())), "").rpartition(", ")[2]
-    return Component(f"{wheel.name} {wheel.version}", str(licence or "see its section"), texts, files, str(address))
+    return Component(f"{wheel.name} {wheel.version}", str(licence or ""), texts, files, str(address))
 
 
 def _python(files: list[Path]) -> Component:

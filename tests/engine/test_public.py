@@ -65,5 +65,5 @@ def test_every_import_is_a_declared_dependency():
             imported |= {each.name for each in node.names} if isinstance(node, ast.Import) else set()
             imported |= {node.module} if isinstance(node, ast.ImportFrom) else set()
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"beholder", "beholder_engine"}
-    providers = packages_distributions()
+    providers = {**packages_distributions(), "AppKit": ["pyobjc-framework-Cocoa"]}  # installed only on a Mac
     assert not {name for name in outside if not declared & set(map(normal, providers.get(name, [name])))}

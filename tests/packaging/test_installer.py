@@ -1,20 +1,24 @@
 """The Windows installer, run silently. It replaces and then removes this user's own copy of the program."""
 
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import platformdirs
+import psutil
 import pytest
 
 from beholder_engine.folders import data_folder
-from bundling.project import DIST, VERSION
+from bundling.project import DIST, ROOT, VERSION
 
 pytestmark = pytest.mark.installer
 winreg = pytest.importorskip("winreg")
 
 SETUP = DIST / f"Beholder-{VERSION}-windows-x64-setup.exe"
+RELEASED_SETUP = os.environ.get("BEHOLDER_RELEASED_SETUP")
+RELEASED_DATA = ROOT / "tests/released/812ad02/data"
 FOLDER = platformdirs.user_data_path() / "Programs/Beholder"
 SHORTCUT = platformdirs.user_data_path(roaming=True) / "Microsoft/Windows/Start Menu/Programs/Beholder.lnk"
 LISTING = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\Beholder"
@@ -40,13 +44,61 @@ def stored():
     return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in data_folder().rglob("*") if path.is_file()}
 
 
+def run(*arguments):
+    done = subprocess.run([FOLDER / "beholder-cli.exe", *arguments], stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.decode()
+
+
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.skipif(not RELEASED_SETUP, reason="needs the last release's installer, which wine.sh builds")
+def test_upgrading_from_the_last_release_keeps_its_data(monkeypatch, photo, tmp_path):
+    monkeypatch.delenv("BEHOLDER_HOME")
+    assert not stored(), "this is for a user who has no data yet"
+    subprocess.run([RELEASED_SETUP, "/S"], check=True)
+    shutil.copytree(RELEASED_DATA, data_folder(), dirs_exist_ok=True, ignore=shutil.ignore_patterns("models"))
+    run("models", "install", "smolvlm-256m")
+    run("models", "use", "smolvlm-256m")
+    attach_in_the_window(photo(1))
+    assert any("x264" in path.name for path in files_in(FOLDER))
+
+    before = stored()
+    subprocess.run([SETUP, "/S"], check=True)
+    assert stored() == before
+    assert files_in(FOLDER) - {Path("Uninstall.exe")} == files_in(DIST / "windows")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert run("self-test").count("Passed") == 2
+    attach_in_the_window(photo(2))
+    assert "Holiday in Łódź" in run("conversations", "list")
+    run("conversations", "export", "holiday", "--out", tmp_path / "holiday.md")
+    assert "A second version." in (tmp_path / "holiday.md").read_text(encoding="utf-8")
+    assert is_attached(photo(1)) and (data_folder() / "guides.json") in stored()
+
+
+def is_attached(picture):
+    copies = (each.with_name("original") for each in (data_folder() / "attachments").glob("*/*.jpg"))
+    return picture.read_bytes() in map(Path.read_bytes, copies)
+
+
+def attach_in_the_window(picture):
+    with subprocess.Popen([FOLDER / "Beholder.exe", picture]) as window:
+        try:
+            wait(lambda: is_attached(picture))
+            time.sleep(5)  # for the draft to be saved
+        finally:
+            window.kill()
+    wait(lambda: not any(each.info["name"] == "Beholder.exe" for each in psutil.process_iter(["name"])))
+
+
 def test_install_use_upgrade_and_uninstall(monkeypatch, photo):
     monkeypatch.delenv("BEHOLDER_HOME")
     subprocess.run([SETUP, "/S"], check=True)
     assert SHORTCUT.exists() and registered(OPEN_WITH, "Beholder.File") == ""
     assert registered(LISTING, "DisplayVersion") == VERSION
-    command = [FOLDER / "beholder-cli.exe", "self-test", "--model", "smolvlm-256m"]
-    assert b"Passed" in subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    assert run("self-test", "--model", "smolvlm-256m").count("Passed") == 2
 
     picture, stale = photo(int(time.time())), FOLDER / "_internal/from an older version.dll"
     stale.touch()
@@ -54,12 +106,7 @@ def test_install_use_upgrade_and_uninstall(monkeypatch, photo):
         try:
             wait((data_folder() / "conversations.sqlite").exists)
             os.startfile(FOLDER / "Beholder.exe", arguments=f'"{picture}"')  # as Explorer does, with no streams
-            copies = data_folder() / "attachments"
-            wait(
-                lambda: (
-                    picture.read_bytes() in (each.with_name("original").read_bytes() for each in copies.glob("*/*.jpg"))
-                )
-            )
+            wait(lambda: is_attached(picture))
             assert subprocess.run([SETUP, "/S"]).returncode and stale.exists(), "a running program is left alone"
         finally:
             window.kill()

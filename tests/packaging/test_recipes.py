@@ -6,6 +6,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -14,9 +15,10 @@ import pytest
 from PIL import Image
 
 from beholder.ui.chat.attachment_sources import PICKABLE
-from bundling import contents, linux, macos
+from bundling import contents, ffmpeg, linux, macos, video
 from bundling.icon import write_icon
-from bundling.notices import notices
+from bundling.licences import require_no_gpl
+from bundling.notices import Component, components, notices
 from bundling.project import ENDINGS, PACKAGING, ROOT, VERSION
 
 pytest.importorskip("PyInstaller")
@@ -81,9 +83,63 @@ def test_files(name, kept):
 
 
 def test_notices_follow_the_files_given():
-    plain, with_video = notices([Image.__file__]), notices(map(str, Path(av.__file__).parents[1].glob("av*/**/*x264*")))
-    assert "Secret Labs" in plain and "x264" not in plain and "Qt and PySide6" not in plain
-    assert "x264 and x265" in with_video and "GNU GENERAL PUBLIC LICENSE" in with_video and "pillow" not in with_video
+    plain, with_video = notices(components([Image.__file__])), notices(components(pyavs_own("*avcodec*")))
+    assert "Secret Labs" in plain and "FFmpeg" not in plain and "Qt and PySide6" not in plain
+    assert ffmpeg.FFMPEG.url in with_video and "GNU LESSER GENERAL PUBLIC" in with_video and "pillow" not in with_video
+
+
+def pyavs_own(pattern):
+    return [str(path) for path in Path(av.__file__).parents[1].glob(f"av*/**/{pattern}") if ".py" not in path.suffix]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "reason"), [("*x264*", "licence is not known"), ("*avutil[-.]*", "linked to x264")]
+)
+def test_the_libraries_of_pyavs_wheel_stop_a_build(pattern, reason):
+    with pytest.raises(SystemExit, match=reason):
+        require_no_gpl(components(pyavs_own(pattern)))
+
+
+@pytest.mark.parametrize(
+    ("licence", "text", "name", "content", "is_refused"),
+    [
+        ("GPL-3.0-or-later", "", "a.py", b"", True),
+        ("MIT AND AGPL-3.0", "", "a.py", b"", True),
+        ("GNU General Public License v2 (GPLv2)", "", "a.py", b"", True),
+        ("", "  GNU GENERAL PUBLIC LICENSE\n Version 3", "a.py", b"", True),
+        ("MIT", "", "libreadline.so.8", b"", True),
+        ("MIT", "", "libzvbi.0.dylib", b"", True),
+        ("MIT", "", "Qt6VirtualKeyboard.dll", b"", True),
+        ("MIT", "", "_native.pyd", b"MZ x264 - core 165", True),
+        ("MIT", "", "libavcodec.so.62", b"\x7fELF --enable-gpl", True),
+        ("LGPL-3.0-only OR GPL-2.0-only", "", "libQt6Core.so.6", b"\x7fELF", False),
+        ("GNU Lesser General Public License v3 (LGPLv3)", "", "libheif-7a3e919c.so.1", b"\x7fELF", False),
+        (
+            "",
+            "Permission is hereby granted, free of charge, to anyone. It suits the GPL.",
+            "a.txt",
+            b"x264 - core",
+            False,
+        ),
+    ],
+)
+def test_gpl_code_is_found_by_licence_name_or_content(tmp_path, licence, text, name, content, is_refused):
+    (tmp_path / "LICENSE").write_text(text)
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(SystemExit) if is_refused else nullcontext():
+        require_no_gpl([Component("some 1.0", licence, [tmp_path / "LICENSE"], [tmp_path / name])])
+
+
+def test_the_ffmpeg_that_is_compiled_is_of_the_series_that_pyav_is_linked_to():
+    assert ffmpeg.FFMPEG.folder.split("-")[1].split(".")[:2] == av.ffmpeg_version_info.split(".")[:2]
+    assert sorted(video.library_names(Path(pyavs_own("*x264*")[0]).parent)) == list(ffmpeg.LIBRARIES)
+
+
+def test_a_source_that_is_not_the_published_one_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(ffmpeg, "CACHE", tmp_path)
+    (tmp_path / f"{ffmpeg.DAV1D.folder}.tar.xz").write_bytes(b"other")
+    with pytest.raises(SystemExit, match="is not the published"):
+        ffmpeg.DAV1D.archive()
 
 
 @pytest.mark.parametrize(("name", "edge"), [("a.ico", 256), ("a.icns", 1024)])

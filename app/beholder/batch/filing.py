@@ -14,7 +14,7 @@ from beholder.batch.store import BatchStore, stamp_of
 from beholder.formatting.tables import child_pointer
 from beholder.review.columns import display, schema_at
 from beholder.review.record import Record
-from beholder_engine import InputError
+from beholder_engine import InputError, rename_when_free
 
 OWN_NAME = "file"  # in a template: the file's present name, without its ending
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -53,14 +53,14 @@ def plan(folder: Path, records: dict[str, Record], template: str, destination: P
     taken: set[str] = set()
     for file, record in records.items():
         source = folder / file
-        steps = [_safe(_filled(step, source, record)) for step in template.split("/")]
+        steps = [_safe(_filled(step, source, record)) for step in re.split(r"[/\\]", template)]
         base = (destination or source.parent).joinpath(*steps)
         target = base.with_name(base.name + source.suffix)
         number = 1
-        while target != source and (_folded(target) in taken or os.path.lexists(target)):
+        while not _is_itself(source, target) and (_folded(target) in taken or os.path.lexists(target)):
             target = base.with_name(f"{base.name} ({(number := number + 1)}){source.suffix}")
         taken.add(_folded(target))
-        if target != source:
+        if not _is_itself(source, target):
             moves.append(Move(source, target, any(record.doubts(child_pointer("", name)) for name in names)))
     return moves
 
@@ -89,8 +89,7 @@ def undo(store: BatchStore) -> Outcome:
         if not record["copy"]:
             results.append(_transfer(store, target, source, copy=False))
         elif target.exists() and source.exists() and _is_same_stamp(stamp_of(target), stamp):
-            target.unlink()
-            results.append("")
+            results.append(_delete(target))
         else:
             results.append(f"{target.name} was kept: it or its original has changed.")
     for folder in record["folders"]:
@@ -120,12 +119,27 @@ def _transfer(store: BatchStore, source: Path, target: Path, *, copy: bool) -> s
 
 def _move(source: Path, target: Path) -> None:
     try:
-        source.replace(target)
+        rename_when_free(source, target)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
         shutil.copy2(source, target)
         source.unlink()
+
+
+def _delete(copy: Path) -> str:
+    """Returns what went wrong, if anything did. Windows keeps a file that is open, or read-only."""
+    try:
+        copy.unlink()
+    except OSError as error:
+        return f"{copy.name} was kept: {error.strerror}."
+    return ""
+
+
+def _is_itself(source: Path, target: Path) -> bool:
+    """A Mac's drive takes names that differ only in case, or in how an accent is encoded, for one name."""
+    is_respelt = _folded(source) == _folded(target) and source.exists() and target.exists()
+    return target == source or (is_respelt and target.samefile(source))
 
 
 def _is_same_stamp(one: str, other: str) -> bool:

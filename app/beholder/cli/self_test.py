@@ -13,7 +13,8 @@ from beholder_engine import InputError, data_folder
 @shared.model_option
 @shared.backend_option
 def self_test(model: str | None, backend: str | None) -> None:
-    """Drop a drawn picture on the window and check the answer. Your conversations are left alone."""
+    """Check answering, reading text and Find on drawn pictures. Your conversations are left alone."""
+    from beholder.cli.self_checks import find_a_drawn_picture, read_printed_text
     from beholder.ui.shell.self_test import ask_about_a_red_circle
 
     settings = load_settings()
@@ -39,5 +40,15 @@ def self_test(model: str | None, backend: str | None) -> None:
         Settings(backend=options.backend, variant=options.variant, max_tokens=24, models_folder=models_folder), info.id
     )
     passed = "red" in said.lower().replace(".", " ").split() and not (backend and note)
-    click.echo(f"{'Passed' if passed else 'Failed'}: asked the colour of a red circle, {info.name} gave: {said}")
-    sys.exit(0 if passed else 1)
+    results = [_told(passed, f"asked the colour of a red circle, {info.name} gave: {said}")]
+    results.append(_told(*read_printed_text()))
+    if library.find(library.embedder_id).installed:
+        results.append(_told(*find_a_drawn_picture(library.load_embedder(None, settings.load_options("onnx")))))
+    else:
+        click.echo("Skipped: Find, whose model is not installed.")
+    sys.exit(0 if all(results) else 1)
+
+
+def _told(passed: bool, what: str) -> bool:
+    click.echo(f"{'Passed' if passed else 'Failed'}: {what}")
+    return passed

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from beholder.formatting.previews import jpeg_of
 from beholder.history.records import Attachment
@@ -28,6 +28,7 @@ from beholder_engine import (
     read_document,
     read_file,
     read_media,
+    rename_when_free,
     write_atomically,
 )
 
@@ -46,17 +47,15 @@ class Attachments:
         self._lock = threading.Lock()
         self._document = lru_cache(4)(self._read_document)
 
-    def add(self, source: Path | bytes, name: str) -> Iterator[Attachment]:
+    def add(self, source: Path | bytes | BinaryIO, name: str) -> Iterator[Attachment]:
         """The copy is what gets read, so a file that changes meanwhile cannot be mistaken for another."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._folder, prefix=f"incoming-{os.getpid()}-") as scratch:
+        prefix = f"incoming-{os.getpid()}-"
+        with tempfile.TemporaryDirectory(dir=self._folder, prefix=prefix, ignore_cleanup_errors=True) as scratch:
             copy = Path(scratch) / "original"
             if isinstance(source, Path) and source.exists() and not source.is_file():  # it might never end
                 raise InputError(f"{name} is a device or a pipe, not a picture.")
-            with (
-                source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as given,
-                copy.open("w+b") as out,
-            ):
+            with _opened(source) as given, copy.open("w+b") as out:
                 shutil.copyfileobj(given, out)
                 out.flush()
                 os.fsync(out.fileno())
@@ -69,7 +68,7 @@ class Attachments:
                     home.mkdir(exist_ok=True)
                     (home / _UNCLAIMED).write_text(str(os.getpid()))
                 if is_new:
-                    copy.replace(home / "original")
+                    rename_when_free(copy, home / "original")
         try:
             found = list(self._attachments_in(file, name))
         except InputError:
@@ -202,6 +201,12 @@ def region_of(attachment: Attachment, box: Box) -> Attachment:
     region = (box[0] + x, box[1] + y, box[2] + x, box[3] + y)
     name = attachment.name if attachment.region else f"Region of {attachment.name}"
     return replace(attachment, name=name, size=(box[2] - box[0], box[3] - box[1]), region=region)
+
+
+def _opened(source: Path | bytes | BinaryIO) -> BinaryIO:
+    if isinstance(source, Path):
+        return source.open("rb")
+    return io.BytesIO(source) if isinstance(source, bytes) else source
 
 
 def _file_name(name: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from beholder.core.database import Database
+from beholder.core.hidden_files import is_left_out
 from beholder_engine import InputError, data_folder
 
 # A file's state is 'here', 'cloud' (a placeholder, never opened) or 'away' (its drive or folder is out of reach).
@@ -71,7 +72,7 @@ def prefix_of(folder: Path | str) -> bytes:
 
 def covers(outer: Path, inner: Path) -> bool:
     """Whether a walk of `outer` reaches `inner`. It does not enter hidden folders."""
-    return inner.is_relative_to(outer) and not any(part.startswith(".") for part in inner.relative_to(outer).parts)
+    return inner.is_relative_to(outer) and not any(map(is_left_out, inner.relative_to(outer).parts))
 
 
 class IndexStore:

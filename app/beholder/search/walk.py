@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from beholder.core.hidden_files import is_hidden, is_left_out
 from beholder_engine import Cancelled, cache_folder, data_folder
 
 _VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".webm", ".mkv", ".avi")
@@ -50,7 +51,7 @@ def is_placeholder(status: os.stat_result) -> bool:
 
 
 def walk(root: Path, cancel: threading.Event) -> Listing:
-    """Hidden files and folders, links to folders, and Beholder's own folders are left out."""
+    """Hidden files and folders, a Mac's packages, links to folders, and Beholder's own folders are left out."""
     listing = Listing()
     listing.mounts.update(str(each) for each in root.parents if os.path.ismount(each))
     own = {str(data_folder().resolve()), str(cache_folder().resolve())}
@@ -76,7 +77,7 @@ def _take(entry: os.DirEntry[str], listing: Listing) -> bool:
         if entry.name.startswith(".") or not (is_folder or entry.name.lower().endswith(_SUFFIXES)):
             return False
         status = entry.stat()
-        if _is_hidden(status):
+        if is_hidden(status) or (is_folder and is_left_out(entry.name)):
             return False
         if is_folder and is_placeholder(status):
             listing.unreachable.append(entry.path)
@@ -89,8 +90,3 @@ def _take(entry: os.DirEntry[str], listing: Listing) -> bool:
     except OSError:
         listing.unreachable.append(entry.path)
         return False
-
-
-def _is_hidden(status: os.stat_result) -> bool:
-    attributes = getattr(status, "st_file_attributes", 0)
-    return bool(attributes & stat.FILE_ATTRIBUTE_HIDDEN or getattr(status, "st_flags", 0) & stat.UF_HIDDEN)

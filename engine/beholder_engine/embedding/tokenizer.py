@@ -5,10 +5,11 @@ are substrings of it, so each text gets a tokenizer of just those, which gives t
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import tokenizers
@@ -107,9 +108,13 @@ class DiskTokenizer:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         """Opened for each use, so that any thread may call, and so that Windows can delete the model."""
-        address = f"{self._path.absolute().as_uri()}?mode=ro"
-        with _explained(self._path), closing(sqlite3.connect(address, uri=True)) as db:
+        with _explained(self._path), closing(sqlite3.connect(read_only_uri(self._path.absolute()), uri=True)) as db:
             yield db
+
+
+def read_only_uri(path: PurePath) -> str:
+    """SQLite refuses a host, so a Windows share's server is written as part of the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri()) + "?mode=ro"
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The reasoning block that a thinking model generates before its answer."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from beholder_engine.generation.decode import DecodeLoop
 from beholder_engine.generation.sequence import TokenSequence
@@ -19,6 +19,8 @@ class ReasoningPhase:
         self._closing = [end_tag, *tokenizer.encode_markup(tags.after_end)]
         self._answer_tokens = options.max_tokens
         free = replace(options, max_tokens=options.max_thought_tokens, stop=(), stop_tokens=(end_tag,), logprobs=None)
+        if options.temperature == 0:  # a greedy thought loops. The fixed seed keeps it repeatable.
+            free = replace(free, seed=options.seed or 0, **asdict(tags.sampling))
         self.loop = DecodeLoop(tokenizer, free, suppressed - {end_tag}, None)
         self.n_tokens = 0
 

@@ -18,6 +18,7 @@ from beholder_engine.backends.recipes import Precision, recipe_for
 from beholder_engine.cores import physical_cores
 from beholder_engine.errors import DamagedModel, InputError, ModelError
 from beholder_engine.families import describe
+from beholder_engine.files import rename_when_free
 from beholder_engine.library.catalogue import ModelInfo
 from beholder_engine.library.manifest import is_intact, write_manifest
 from beholder_engine.library.prompting import calibration_tokens
@@ -92,7 +93,7 @@ class Build:
                 if self._precision == "int4" and not self._plain:
                     write_tables(self.source, self._read_as_when_running, partial / _TABLES, in_8_bits=True)
                 write_manifest(partial)
-                partial.rename(self.folder)
+                rename_when_free(partial, self.folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
 

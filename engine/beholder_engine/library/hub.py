@@ -15,6 +15,7 @@ from huggingface_hub import errors as hub_errors
 from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status  # type: ignore[attr-defined]
 
 from beholder_engine.errors import InputError, ModelError
+from beholder_engine.files import rename_when_free
 from beholder_engine.library.manifest import matches
 from beholder_engine.library.polling import polled
 from beholder_engine.nn.weight_files import EXPORTED_FILES, INDEX, is_weights, weight_files
@@ -119,7 +120,7 @@ class Hub:
         if not matches(partial, file.checksum, lambda: on_bytes(file.size)):
             partial.unlink()
             raise ModelError(f"{file.name} arrived damaged: its checksum is wrong. Try the download again.")
-        partial.replace(target)
+        rename_when_free(partial, target)
 
     def _describe(self, name: str, url: str, token: Token) -> RemoteFile:
         found = hub.get_hf_file_metadata(url, token=token, timeout=self._timeout, endpoint=self._endpoint)

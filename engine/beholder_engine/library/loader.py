@@ -72,5 +72,5 @@ def load_model(
 @contextmanager
 def uncached_model(build: Build, runtime: Runtime) -> Iterator[Model]:
     """A model that reads and keeps nothing on disk, for checking a build."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         yield load_model(build, runtime, LoadOptions(), DiskCache(Path(scratch), 0))

@@ -32,7 +32,7 @@ def inspect_folder(folder: Path) -> ModelInfo:
 def inspect_repository(hub: Hub, repository: str) -> ModelInfo:
     """Reads the config files only, so an architecture that cannot run is refused before any weights download."""
     listing = hub.listing(repository, None)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for file in listing.files:
             if not file.is_weights:
                 hub.fetch(file, Path(scratch), lambda _: None)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Protocol, TypeVar
 
 from beholder_engine.nn.builder import AttentionSpec, Builder, ConvSpec, GatedDeltaSpec
@@ -75,7 +75,11 @@ class Architecture:
         if marks.recipients:  # every message has one, so there is nothing to switch
             return marks
         pattern = f"enable_thinking|add_generation_prompt.*{re.escape(marks.start_tag)}"
-        return marks if re.search(pattern, self.checkpoint.chat_template, re.DOTALL) else None
+        if not re.search(pattern, self.checkpoint.chat_template, re.DOTALL):
+            return None
+        stated = self.checkpoint.read_json("generation_config.json")
+        published = {name: stated[name] for name in asdict(marks.sampling) if stated.get(name)}
+        return replace(marks, sampling=replace(marks.sampling, **published)) if stated.get("do_sample") else marks
 
     @property
     def capabilities(self) -> Capabilities:

@@ -9,15 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
-from safetensors import SafetensorError, safe_open
 
 from beholder_engine.errors import InputError, ModelError
 from beholder_engine.nn.weight_files import EXPORTED_DECODER, EXPORTED_FILES, INDEX, weight_files
+from beholder_engine.nn.tensor_file import StoredTensor, read_header
 from beholder_engine.types.protocols import Floats
 
-# safetensors holds the GIL while it copies, so large tensors are read a few megabytes at a time.
+# Converting bfloat16 holds the GIL, so large tensors are read a few megabytes at a time.
 _VALUES_PER_READ = 1 << 20
 
 
@@ -31,6 +30,7 @@ class Checkpoint:
         self._on_read = on_read
         self._read: set[str] = set()
         self._tables: dict[str, Any] = {}
+        self._stored: dict[str, StoredTensor] = {}  # filled with `_index`
         if not (folder / "config.json").is_file():
             raise InputError(f"{folder} is not a model folder: it has no config.json.")
         self.config = self.read_json("config.json")
@@ -100,17 +100,16 @@ class Checkpoint:
         """The whole of a tensor, or some of its `rows`."""
         if self._on_read:
             self._on_read(len(self._read) / len(self._index))
-        path = self.expect(name, *shape)
-        # Opened for each tensor, so that the pages already read do not stay in this process's memory.
-        with safe_open(path, "np") as file:
-            if not shape:
-                return np.asarray(file.get_tensor(name), np.float32)
-            rows = rows or range(shape[0])
-            values = np.empty((len(rows), *shape[1:]), np.float32)
-            stored = file.get_slice(name)
-            step = max(1, _VALUES_PER_READ * len(values) // values.size)
-            for start in range(0, len(values), step):
-                values[start : start + step] = stored[rows[start] : min(rows[start] + step, rows.stop)]
+        self.expect(name, *shape)
+        # Mapped for each tensor, so that the pages already read do not stay in this process's memory.
+        stored = self._stored[name].mapped()
+        if not shape:
+            return np.array(stored, np.float32)
+        rows = rows or range(shape[0])
+        values = np.empty((len(rows), *shape[1:]), np.float32)
+        step = max(1, _VALUES_PER_READ * len(values) // values.size)
+        for start in range(0, len(values), step):
+            values[start : start + step] = stored[rows[start] : min(rows[start] + step, rows.stop)]
         return values
 
     def expect(self, name: str, *shape: int) -> Path:
@@ -124,7 +123,8 @@ class Checkpoint:
     def look_up(self, name: str, rows: Iterable[int]) -> Floats:
         """Rows straight from the file, so that only those in use take memory."""
         if name not in self._tables:
-            self._tables[name] = safe_open(self._locate(name)[0], "np").get_slice(name)
+            self._locate(name)
+            self._tables[name] = self._stored[name].mapped()
         return np.concatenate([self._tables[name][row : row + 1] for row in rows]).astype(np.float32)
 
     def shape(self, name: str) -> tuple[int, ...]:
@@ -162,13 +162,13 @@ class Checkpoint:
         for name in weight_files([path.name for path in self.folder.iterdir()], (self.folder / INDEX).read_bytes):
             path = self.folder / name
             try:
-                with safe_open(path, "np") as file:
-                    found = {key: (path, tuple(file.get_slice(key).get_shape())) for key in file.offset_keys()}
-            except SafetensorError as error:
+                found = read_header(path)
+            except ValueError as error:
                 raise ModelError(f"{path} is damaged ({error}). Replace it, or install the model again.") from error
             if twice := sorted(found.keys() & index.keys()):
                 raise ModelError(f"The tensor {twice[0]} is in both {index[twice[0]][0].name} and {name}. Keep one.")
-            index |= found
+            index |= {key: (path, tensor.shape) for key, tensor in found.items()}
+            self._stored |= found
         if not index and not self.is_exported:
             raise InputError(f"{self.folder} has no model.safetensors. Beholder reads weights in that format only.")
         return index

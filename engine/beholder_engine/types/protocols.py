@@ -27,8 +27,18 @@ class ImageLayout:
 
 
 @dataclass(frozen=True)
+class ThoughtSampling:
+    """How a thought is sampled, under the names of generation_config.json. The defaults are Qwen's."""
+
+    temperature: float = 0.6
+    top_k: int = 20
+    top_p: float = 0.95
+    min_p: float = 0.0
+
+
+@dataclass(frozen=True)
 class ThinkTags:
-    """The special tokens around a reasoning block, and the text that follows each."""
+    """The special tokens around a reasoning block, the text that follows each, and how the block is sampled."""
 
     start_tag: str = "<think>"
     end_tag: str = "</think>"
@@ -36,6 +46,7 @@ class ThinkTags:
     after_end: str = "\n\n"
     # Where an answer and a thought both open with `start_tag`: the text before it that makes it the one, or the other.
     recipients: tuple[str, str] | None = None
+    sampling: ThoughtSampling = ThoughtSampling()
 
 
 class ImageProcessor(Protocol):

@@ -1,5 +1,6 @@
 import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -66,3 +67,22 @@ def test_a_name_that_is_taken_after_the_plan_and_a_copy_that_was_edited_are_left
     assert tree(folder) == {"0.png": "0", "1.png": "1", "cat.png": "mine", "dog.png": "edited"}
     with pytest.raises(InputError, match="no field called shop"):
         planned(store, "{shop}")
+
+
+def test_a_name_that_the_drive_takes_for_the_present_one_is_left_alone(tmp_path):
+    """A second link stands in for a drive that ignores case."""
+    folder, store = run_of(tmp_path, ["cat"])
+    carry_out(store, planned(store, "{answer}"), copy=False)
+    if not (folder / "Cat.png").exists():
+        (folder / "Cat.png").hardlink_to(folder / "cat.png")
+    assert planned(store, "Cat") == []
+
+
+def test_a_backslash_makes_a_folder_and_a_copy_that_cannot_be_deleted_does_not_stop_undoing(tmp_path, monkeypatch):
+    _, store = run_of(tmp_path, ["cat", "dog"])
+    carry_out(store, planned(store, r"{answer}\{file}", tmp_path / "out"), copy=True)
+    unlink = Path.unlink
+    held = Mock(side_effect=PermissionError(13, "It is in use"))
+    monkeypatch.setattr(Path, "unlink", lambda path: held() if path.parent.name == "dog" else unlink(path))
+    assert undo(store).problems == ["1.png was kept: It is in use."]
+    assert tree(tmp_path / "out") == {"dog": False, "dog/1.png": "1"}

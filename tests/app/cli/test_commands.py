@@ -123,6 +123,7 @@ def test_self_test_passes_a_real_model_and_leaves_history_alone(real_models, hom
     save_settings(Settings(models_folder=str(real_models())))
     finished = self_test()
     assert finished.returncode == 0, finished.stdout + finished.stderr
+    assert "the text reader gave: Invoice 20417" in finished.stdout
     assert [path.name for path in home.iterdir()] == ["settings.json"]
 
 

@@ -21,15 +21,16 @@ from tests.support.talk import ask, picture, user
     "product", [matmul.matmul_nbits, matmul.hadamard_w8a8, partial(matmul.hadamard_w8a8, per_row=True)]
 )
 @pytest.mark.parametrize("inputs", [256, 80])
-def test_int8_products_survive_outliers(tmp_path, product, inputs):
+@pytest.mark.parametrize("rows", [20, 1])  # the runtime has a kernel for each
+def test_int8_products_survive_outliers(tmp_path, product, inputs, rows):
     random = np.random.default_rng(0)
     layer = Linear(("layer",), random.standard_normal((96, inputs), "f4"), random.standard_normal(96, "f4"))
-    x = random.standard_normal((1, 20, inputs), "f4")
+    x = random.standard_normal((1, rows, inputs), "f4")
     x[..., 7] *= 30
-    x[0, 3] *= 1000
-    x[0, 5] = 0
+    x[0, 5:6] = 0
+    x[0, 3:4] *= 1000
     with GraphWriter(tmp_path / "g.onnx") as graph:
-        graph.output("y", product(graph, graph.input("x", list(x.shape)), layer), [1, 20, 96])
+        graph.output("y", product(graph, graph.input("x", list(x.shape)), layer), [1, rows, 96])
     (found,) = ort.InferenceSession(tmp_path / "g.onnx").run(None, {"x": x})
     expected = x @ layer.weight.T + layer.bias
     assert (np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1)).max() < 0.03

@@ -2,6 +2,7 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beholder_engine import InputError, Library, LoadOptions, picture_from_image, read_media
-from beholder_engine.embedding.tokenizer import DiskTokenizer, write_vocabulary
+from beholder_engine.embedding.tokenizer import DiskTokenizer, read_only_uri, write_vocabulary
 from beholder_engine.library.catalogue import catalogue
 from beholder_engine.nn.checkpoint import Checkpoint
 from tests.conftest import EXACT
@@ -120,3 +121,8 @@ def test_another_kind_of_tokenizer_is_refused(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"normalizer": {"type": "NFKC"}}))
     with pytest.raises(InputError, match="normalizer"):
         write_vocabulary(Checkpoint(path.parent), tmp_path / "vocabulary.sqlite")
+
+
+def test_a_vocabulary_on_a_windows_share_has_an_address_that_sqlite_takes():
+    assert read_only_uri(PureWindowsPath(r"C:\a b\v.sqlite")) == "file:///C:/a%20b/v.sqlite?mode=ro"
+    assert read_only_uri(PureWindowsPath(r"\\nas\models\v.sqlite")) == "file:////nas/models/v.sqlite?mode=ro"

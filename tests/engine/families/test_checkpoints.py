@@ -1,6 +1,9 @@
 import json
 import shutil
+import sys
+from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -84,3 +87,39 @@ def test_clips_are_laid_out_with_timestamps(tiny_vision):
         + "\n\n"
     )
     assert "sixty-four frames" in processor.layout(clip, "full").text
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16, np.int64])
+def test_tensors_and_rows_are_read_as_safetensors_wrote_them(copy, dtype):
+    table = np.arange(35).reshape(7, 5).astype(dtype)
+    save_file({"odd": np.ones(3, np.uint8), "table": table, "one": np.array(2, dtype)}, copy / "model.safetensors")
+    checkpoint = Checkpoint(copy)
+    assert checkpoint.tensor("table", 7, 5, rows=range(2, 6)).tolist() == table[2:6].astype(float).tolist()
+    assert checkpoint.look_up("table", [6, 0]).tolist() == table[[6, 0]].astype(float).tolist()
+    assert checkpoint.tensor("one") == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_table_is_not_mapped_copy_on_write_which_windows_would_commit_whole(copy):
+    save_file({"table": np.zeros((7, 5), np.float32)}, copy / "model.safetensors")
+    (checkpoint := Checkpoint(copy)).look_up("table", [1])
+    mappings = [line.split()[1] for line in Path("/proc/self/maps").read_text().splitlines() if str(copy) in line]
+    assert mappings == ["r--s"] and checkpoint
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        [],
+        {"a": {}},
+        {"a": {"dtype": "F32", "shape": [3], "data_offsets": [0, 8]}},
+        {"a": {"dtype": "F32", "shape": [-1, -2], "data_offsets": [0, 8]}},
+        {"a": {"dtype": "F32", "shape": [1], "data_offsets": [4, 8]}},
+        {"a": {"dtype": "F32", "shape": [3], "data_offsets": [0, 12]}},
+    ],
+)
+def test_a_header_that_does_not_describe_its_file_is_damage(copy, header):
+    text = json.dumps(header).encode()
+    (copy / "model.safetensors").write_bytes(len(text).to_bytes(8, "little") + text + bytes(8))
+    with pytest.raises(ModelError, match="is damaged"):
+        Checkpoint(copy).has("a")

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -85,3 +86,22 @@ def test_thought_marks_in_a_message_stay_text(load, script):
 def test_a_model_that_cannot_think_says_so(load):
     with pytest.raises(InputError, match="cannot think"):
         ask(load(SAVED / "qwen3_vl").context(), QUESTION, thinking=True)
+
+
+def test_a_thought_is_sampled_as_the_publisher_says_and_repeatably_while_the_answer_stays_greedy(
+    load, tmp_path, script
+):
+    def nearly_even(state, logits):
+        logits[:] = -1e4
+        for letter, logit in zip("abc", (0, -0.01, -0.02), strict=True):
+            logits[state.decoder.tokens(letter)] = logit
+        return logits
+
+    folder = shutil.copytree(SAVED / "qwen3", tmp_path / "copy")
+    config = folder / "generation_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"do_sample": True, "top_k": 2}))
+    script.steer = nearly_even
+    for source, letters in ((SAVED / "qwen3", "abc"), (folder, "ab")):
+        model = load(source)
+        one, other = (ask(model.context(), QUESTION, thinking=True, max_thought_tokens=30, max_tokens=4) for _ in "12")
+        assert set(one.thought) == set(letters) and one.thought == other.thought and one.text == "aaaa"

@@ -1,6 +1,7 @@
 """Where attachments come from: a drop, the clipboard, the file dialog or the screen."""
 
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QObject, QTimer
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from beholder.ui.chat.capture import CaptureOverlay
 from beholder.ui.controllers.attachments import AttachmentImporter
 from beholder.ui.widgets.mime import as_png, picture_reader
+from beholder.ui.widgets.promised_files import virtual_file_names, virtual_files
 from beholder_engine import InputError
 
 PICKABLE = (
@@ -18,7 +20,7 @@ _HIDING_MS = 400  # for the window to fade before the screen is captured
 
 
 def holds_pictures(data: QMimeData) -> bool:
-    if any(url.isLocalFile() for url in data.urls()):
+    if any(url.isLocalFile() for url in data.urls()) or virtual_file_names(data):
         return True
     # Spreadsheets and word processors put a picture of the copied text beside it. The text is what was meant.
     is_text = data.hasText() and not data.text().startswith(("http://", "https://", "data:")) and data.text().strip()
@@ -34,10 +36,13 @@ class AttachmentSources(QObject):
         self._importer = importer
 
     def add_data(self, data: QMimeData) -> None:
-        if paths := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
-            self._importer.add_files(paths)
-            return
-        self._importer.add(picture_reader(data), "Pasted picture")
+        if paths := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
+            self._importer.add_dropped(paths)
+        elif files := virtual_files(data):
+            for name, content in files:
+                self._importer.add(partial(bytes, content), name)
+        else:
+            self._importer.add(picture_reader(data), "Pasted picture")
 
     def pick(self) -> None:
         kinds = f"Pictures, documents and clips ({' '.join(f'*.{each}' for each in PICKABLE.split())});;All files (*)"

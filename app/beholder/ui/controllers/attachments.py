@@ -4,16 +4,19 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from PySide6.QtCore import QObject, Signal
 
 from beholder.history.attachments import Attachments
 from beholder.history.records import Attachment, Conversation
 from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.held_files import HeldFiles
 from beholder.ui.controllers.tasks import TaskQueue
 
-Source = Path | bytes
+Source = Path | bytes | BinaryIO
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class AttachmentImporter(QObject):
     def add_files(self, paths: Iterable[str | Path]) -> None:
         for path in map(Path, paths):
             self.add(path.absolute, path.name)
+
+    def add_dropped(self, paths: list[Path]) -> None:
+        """They may be deleted as soon as this returns."""
+        held = HeldFiles(paths)
+        for path in paths:
+            self.add(partial(held.take, path), path.name)
 
     def add(self, read: Callable[[], Source], name: str) -> None:
         self._pending.append(_PendingImport(read, name, self._chat.conversation))

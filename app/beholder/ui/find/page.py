@@ -21,6 +21,7 @@ from beholder.ui.find.thumbnails import ThumbnailCache
 from beholder.ui.widgets.controls import Button, column, frame, line_edit, row
 from beholder.ui.widgets.mime import picture_reader
 from beholder.ui.widgets.notifications import NotificationBar
+from beholder.ui.widgets.promised_files import virtual_files
 from beholder_engine import InputError
 
 MAX_CHOSEN = 20  # files to open or attach at once
@@ -90,6 +91,9 @@ class FindPage(QWidget):
 
         if paths := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
             self._files.run(lambda: [path for path in paths if path.is_dir()], sorted_out)
+        elif files := virtual_files(data):
+            name, content = files[0]
+            self._search_like(lambda: content, name)
         else:
             self._search_like(picture_reader(data), "the pasted picture")
 

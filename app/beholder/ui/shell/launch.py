@@ -26,7 +26,7 @@ class Application(QApplication):
     file_opened = Signal(str)  # how macOS delivers "Open with"
 
     def __init__(self) -> None:
-        super().__init__(["Beholder"])
+        super().__init__(["Beholder", *_arguments_to_ignore()])
         self.setApplicationName("Beholder")
         self.setDesktopFileName("beholder")
 
@@ -34,6 +34,13 @@ class Application(QApplication):
         if isinstance(event, QFileOpenEvent):
             self.file_opened.emit(event.file())
         return super().event(event)
+
+
+def _arguments_to_ignore() -> list[str]:
+    """macOS sends the process's arguments, Python's script among them, as files to open. Qt drops those in its argv."""
+    given = [each for each in (*sys.orig_argv[1:], *sys.argv) if not each.startswith("-")]
+    spellings = (spelling for each in given for spelling in (each, str(Path(each).absolute())))
+    return [each.encode(errors="replace").decode() for each in spellings]
 
 
 def has_screen() -> bool:

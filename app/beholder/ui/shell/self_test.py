@@ -3,7 +3,8 @@
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
@@ -27,14 +28,23 @@ def ask_about_a_red_circle(settings: Settings, model: str) -> str:
     """What the window showed: the answer, or what went wrong. It runs in an empty data folder."""
     if not has_screen():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        os.environ["BEHOLDER_HOME"] = scratch
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _data_folder_at(scratch):
         _app = QApplication.instance() or QApplication(["Beholder"])
         window = MainWindow(settings, model=model)
         try:
             return _ask(window, Path(scratch) / "drawn.png")
         finally:
             window.close()
+
+
+@contextmanager
+def _data_folder_at(folder: str) -> Iterator[None]:
+    usual = os.environ.get("BEHOLDER_HOME", "")
+    os.environ["BEHOLDER_HOME"] = folder
+    try:
+        yield
+    finally:
+        os.environ["BEHOLDER_HOME"] = usual
 
 
 def _ask(window: MainWindow, path: Path) -> str:

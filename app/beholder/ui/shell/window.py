@@ -32,6 +32,7 @@ from beholder.ui.shell.menus import build_menus
 from beholder.ui.shell.responsiveness import lower_thread_priority, preload_for_chat, preload_for_installs
 from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, keep_on_screen, row, set_tooltip
 from beholder.ui.widgets.notifications import NotificationBar
+from beholder.ui.widgets.promised_files import FilePromises
 from beholder.ui.widgets.theme import apply_theme
 from beholder_engine import InputError, data_folder
 
@@ -48,6 +49,9 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("Beholder")
         self.setAcceptDrops(True)
         self.notice = NotificationBar()
+        self._promises = FilePromises(self)
+        self._promises.arrived.connect(self._take_pictures)
+        self._promises.failed.connect(self.notice.report)
         self.tasks = tasks = TaskManager(self.notice.report)
         self.preferences = preferences = Preferences(settings, tasks.disk, saved=save_settings)
         self.models = models = ModelController(tasks, preferences, model)
@@ -168,7 +172,7 @@ class MainWindow(QMainWindow):
         )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if holds_pictures(event.mimeData()) or event.mimeData().hasUrls():
+        if holds_pictures(event.mimeData()) or event.mimeData().hasUrls() or self._promises.are_offered():
             event.setDropAction(Qt.DropAction.CopyAction)  # never a move, which would delete the original
             event.accept()
             self._veil.setGeometry(self.rect().adjusted(12, 12 + self.menuBar().height(), -12, -12))
@@ -187,7 +191,7 @@ class MainWindow(QMainWindow):
             self.convert.open_paths(paths)
         elif holds_pictures(event.mimeData()):
             self._take_pictures(event.mimeData())
-        else:
+        elif not self._promises.receive():
             self.notice.report(
                 InputError("That is a link, and Beholder fetches nothing. Copy or save the picture itself.")
             )

@@ -8,27 +8,26 @@ from typing import Any
 from beholder_engine.errors import InputError
 from beholder_engine.onnx_runtime import ort
 
-_BUILT_IN = ("CUDAExecutionProvider", "DmlExecutionProvider")
+_CUDA = "CUDAExecutionProvider"
 
 
 def require_gpu() -> None:
-    if not _built_in() and not _web_gpu():
+    if not _has_cuda() and not _web_gpu():
         raise InputError(
-            "No GPU can be used here. It needs the onnxruntime-ep-webgpu package, or a GPU build of onnxruntime."
+            "No GPU can be used here. It needs the onnxruntime-ep-webgpu package, or the CUDA build of onnxruntime."
         )
 
 
 def use_gpu(options: ort.SessionOptions) -> None:
     require_gpu()
-    if provider := _built_in():
-        options.enable_mem_pattern = False  # DirectML requires this
-        options.add_provider(provider, {})
+    if _has_cuda():
+        options.add_provider(_CUDA, {})
     else:
         options.add_provider_for_devices(_web_gpu(), {})
 
 
-def _built_in() -> str | None:
-    return next((name for name in _BUILT_IN if name in ort.get_available_providers()), None)
+def _has_cuda() -> bool:
+    return _CUDA in ort.get_available_providers()
 
 
 @cache

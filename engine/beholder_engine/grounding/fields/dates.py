@@ -22,7 +22,7 @@ _DATE = re.compile(
     r")(?=\d\d?:\d\d|(?![\d/]|[-.,]\d))"
 )
 _MONTH_FIRST_CURRENCIES = (None, "USD", "CAD", "PHP")  # where these are paid in, either order may be meant
-_MONTH_FIRST_LOCALES = ("_US", "_PH", "United States")
+_MONTH_FIRST_LOCALES = ("_US", "_PH", "-US", "-PH", "United States", "Philippines")
 _US_ADDRESS = re.compile(r"[a-z], [A-Z]{2},? \d{5}\b")
 _VALUE_ADDED_TAX = re.compile(r"\b(?:VAT|GST|MwSt|TVA|IVA|BTW)\b")  # the United States has none
 _TIME = re.compile(r"\d\d?:\d\d")
@@ -53,7 +53,8 @@ def date_order(layout: Layout, currency: str | None, usual: str | None) -> DateO
 
 
 def usual_date_order(given: str | None) -> str:
-    is_month_first = any(each in (locale.getlocale()[0] or "") for each in _MONTH_FIRST_LOCALES)
+    name = locale.setlocale(locale.LC_CTYPE)  # this only asks. `getlocale` raises on Windows' names, such as "en-US".
+    is_month_first = any(each in name for each in _MONTH_FIRST_LOCALES)
     return given or ("MDY" if is_month_first else "DMY")
 
 
