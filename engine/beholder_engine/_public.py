@@ -1,5 +1,6 @@
 """The public names, for type checkers. At run time, `__init__` loads each from its own module."""
 
+from beholder_engine.backends.recipes import Precision as Precision
 from beholder_engine.convert.blocks import Block as Block
 from beholder_engine.convert.blocks import ConvertedPage as ConvertedPage
 from beholder_engine.convert.blocks import Span as Span
@@ -7,7 +8,6 @@ from beholder_engine.convert.converter import Converter as Converter
 from beholder_engine.convert.joining import join_pages as join_pages
 from beholder_engine.convert.markdown import to_markdown as to_markdown
 from beholder_engine.convert.searchable.writer import searchable_pdf as searchable_pdf
-from beholder_engine.backends.recipes import Precision as Precision
 from beholder_engine.embedding.embedder import Embedder as Embedder
 from beholder_engine.errors import BeholderError as BeholderError
 from beholder_engine.errors import Cancelled as Cancelled

@@ -1,4 +1,4 @@
-"""Reads a samples folder: `photos`, `photos-more`, `receipts` and `charts`, each with its right answers in truth.json."""
+"""Reads a samples folder: `photos`, `photos-more`, `receipts` and `charts`, each with its answers in truth.json."""
 
 import json
 import re

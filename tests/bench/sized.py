@@ -45,7 +45,9 @@ def install(scratch, precision):
 
 def run(scratch, precision):
     photo = picture_from_image(landscape())  # first, since drawing it takes a gigabyte for a moment
-    model = Library(scratch / "models", cache=scratch / "cache").load(scratch / "checkpoint", LoadOptions(precision=precision))
+    model = Library(scratch / "models", cache=scratch / "cache").load(
+        scratch / "checkpoint", LoadOptions(precision=precision)
+    )
     context, lines = model.context("bench"), []
     for step, text in (("new picture", "What is this?"), ("edit", "What might this be?")):
         shown = [photo] if model.capabilities.pictures else []

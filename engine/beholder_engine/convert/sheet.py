@@ -67,10 +67,8 @@ class Sheet:
         whole = picture.original() if picture.original else picture
         if not isinstance(whole.pdf, Pdf) or abs(turn(0, self._angle, 90)) > 0.1 or (picture.region and self._angle):
             return [], []
-        opened = whole.pdf.keep_open()
         size = whole.size if picture.region else self.size
-        glyphs, bars = read_glyphs(opened, whole.page - 1, size, round(-self._angle / 90) % 4)
-        opened.close()
+        glyphs, bars = whole.pdf.call(read_glyphs, whole.page - 1, size, round(-self._angle / 90) % 4)
         x, y = picture.in_original((0, 0, 0, 0))[:2]
         moved = [_moved(each, x, y) for each in glyphs] if x or y else glyphs
         return moved, [Bar(bar.left - x, bar.right - x, bar.y - y) for bar in bars]

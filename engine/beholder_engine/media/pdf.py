@@ -55,6 +55,12 @@ class OpenPdf:
         with _explained(self._name):
             yield self._document
 
+    @contextmanager
+    def copy(self) -> Iterator[pdfium.PdfDocument]:
+        """As the file has it, since reading a page's text may flatten that page in `document`."""
+        with _explained(self._name), closing(pdfium.PdfDocument(self._data)) as document:
+            yield document
+
     def count(self) -> int:
         return self.pages
 
@@ -63,8 +69,7 @@ class OpenPdf:
             return pixel_grid(*document.get_page_size(index))
 
     def render(self, index: int, scale: float, size: tuple[int, int]) -> Image:
-        """From a document of its own, since reading a page's text may flatten that page."""
-        with _explained(self._name), closing(pdfium.PdfDocument(self._data)) as document:
+        with self.copy() as document:
             document.init_forms()  # or filled-in fields stay blank
             with closing(document[index].render(scale=scale)) as bitmap:
                 image: Image = bitmap.to_pil().convert("RGB")

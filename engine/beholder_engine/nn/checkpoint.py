@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from beholder_engine.errors import InputError, ModelError
-from beholder_engine.nn.weight_files import EXPORTED_DECODER, EXPORTED_FILES, INDEX, weight_files
 from beholder_engine.nn.tensor_file import StoredTensor, read_header
+from beholder_engine.nn.weight_files import EXPORTED_DECODER, EXPORTED_FILES, INDEX, weight_files
 from beholder_engine.types.protocols import Floats
 
 # Converting bfloat16 holds the GIL, so large tensors are read a few megabytes at a time.

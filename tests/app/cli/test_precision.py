@@ -36,7 +36,9 @@ def test_with_little_memory_an_install_warns_and_takes_4_bits(run, monkeypatch):
     assert listed(run)["precision"] == "int4"
 
 
-@pytest.mark.parametrize("command", [("ask", "Hi"), ("serve", "--port", 0), ("self-test",), ("models", "install", NAME)])
+@pytest.mark.parametrize(
+    "command", [("ask", "Hi"), ("serve", "--port", 0), ("self-test",), ("models", "install", NAME)]
+)
 def test_a_variant_that_cannot_work_is_refused_from_a_flag_or_the_settings(run, command):
     assert "needs Core ML" in run(*command, "--variant", "static", "--backend", "onnx", status=2).err
     save_settings(Settings(backend="onnx", variant="pipelined"))

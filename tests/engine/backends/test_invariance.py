@@ -30,9 +30,10 @@ def assert_invariant(model):
             np.testing.assert_array_equal(logits, one_by_one[length])
 
 
-@pytest.mark.parametrize("precision", ["int8", "fp32"])
+@pytest.mark.parametrize("precision", ["int8", "int4", "fp32"])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_batching_changes_no_bit_in_any_family(load, family, precision):
+def test_batching_changes_no_bit_in_any_family(load, family, precision, monkeypatch):
+    monkeypatch.setattr("beholder_engine.library.prompting.MAX_CALIBRATION_TOKENS", 256)
     assert_invariant(load(SAVED / family, precision=precision))
 
 

@@ -37,7 +37,9 @@ class StorageRow(QWidget):
         self.precision.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.precision.setToolTip("4-bit takes less memory, and makes more mistakes. Small models suffer most.")
         for each in info.precisions:
-            self.precision.addItem(PRECISION_NAMES[each] + " (recommended)" * (each == best.precision and fits(best)), each)
+            self.precision.addItem(
+                PRECISION_NAMES[each] + " (recommended)" * (each == best.precision and fits(best)), each
+            )
         self.precision.activated.connect(self._on_pick)
         self._disk = label(role="small")
         self.free = Button("Free Up Space…", self._ask_to_free)

@@ -76,13 +76,12 @@ def _from_pdf(pdf: Pdf, pages: Sequence[tuple[int, PageText]]) -> bytes:
     font = BlankFont(file, (line.text for _, text in pages for line in text.lines))
     for _, text in pages:
         file.add_page(text.size, f"/Font <</Blank {font.reference}>>", _invisible(text.lines, font))
-    with closing(pdf.keep_open()) as opened:
-        return _stamped(opened, file.to_bytes(), pages)
+    return pdf.call(_stamped, file.to_bytes(), pages)
 
 
 def _stamped(pdf: OpenPdf, overlay: bytes, pages: Sequence[tuple[int, PageText]]) -> bytes:
     saved = io.BytesIO()
-    with pdf.document() as document, closing(pdfium.PdfDocument(overlay)) as stamps:
+    with pdf.copy() as document, closing(pdfium.PdfDocument(overlay)) as stamps:
         for index, (number, text) in enumerate(pages):
             if text.lines:
                 with closing(stamps.page_as_xobject(index, document)) as stamp:
