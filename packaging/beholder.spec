@@ -13,12 +13,13 @@ from bundling import contents, macos, windows
 from bundling.icon import write_icon
 from bundling.licences import require_no_gpl
 from bundling.notices import components, notices
-from bundling.project import PACKAGING
+from bundling.project import PACKAGING, ROOT
 
 work = Path(CONF["workpath"])
 required = contents.required_distributions()
 datas = collect_data_files("beholder_resources") + collect_data_files("jsonschema_specifications")
 datas += collect_data_files("latex2mathml")
+datas += [(str(ROOT / "docs"), "beholder_resources/manual")]
 datas += contents.ocr_model_files()
 for name in sorted(required):
     datas += copy_metadata(name)

@@ -12,6 +12,7 @@ def test_the_wheel_answers_outside_the_checkout(tmp_path, tiny_vision, photo):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         assert {"beholder_resources/style.qss", "beholder_resources/presets/1-receipt.json"} <= set(wheel.namelist())
+        assert "beholder_resources/manual/guide.md" in wheel.namelist()
     program = f"import beholder_resources as r; assert r.__file__.startswith({str(tmp_path)!r})\n"
     program += "from beholder.cli.main import main; main()"
     command = [

@@ -47,6 +47,7 @@ class Served:
             lambda name: host.get(library, name, options),
             lambda: host.embedder(library, options),
             known=library.models,
+            helper=lambda name: host.helper(library, name, options),
         )
         self.listener = ApiServer(self.service, 0, key)
         self.http = httpx2.Client(base_url=self.listener.url, trust_env=False, timeout=60)

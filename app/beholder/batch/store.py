@@ -15,7 +15,7 @@ from beholder.batch.job import BatchJob
 from beholder.batch.sheet import Corrections, Row, Sheet
 from beholder.core.database import Database
 from beholder.core.guides import GuideSpec
-from beholder.core.hidden_files import is_hidden, is_left_out
+from beholder.core.hidden_files import shown_files
 from beholder.review.columns import schema_for
 from beholder.review.record import Correction
 from beholder_engine import InputError
@@ -137,18 +137,7 @@ def stamp_of(path: Path) -> str:
 def _walk(folder: Path) -> Iterator[tuple[str, str]]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder that can be opened.")
-    count = 0
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not (is_left_out(name) or _is_hidden(Path(parent, name)))]
-        for path in (Path(parent, name) for name in names if not name.startswith(".")):
-            if path.is_file() and path.name.lower() not in ("thumbs.db", "desktop.ini") and not _is_hidden(path):
-                if (count := count + 1) > MAX_FILES:
-                    raise InputError(f"{folder} holds more than {MAX_FILES:,} files. Choose a folder within it.")
-                yield path.relative_to(folder).as_posix(), stamp_of(path)
-
-
-def _is_hidden(path: Path) -> bool:
-    try:
-        return is_hidden(path.lstat())
-    except OSError:  # as Windows says of its own folders
-        return True
+    for count, path in enumerate(shown_files(folder), 1):
+        if count > MAX_FILES:
+            raise InputError(f"{folder} holds more than {MAX_FILES:,} files. Choose a folder within it.")
+        yield path.relative_to(folder).as_posix(), stamp_of(path)

@@ -36,6 +36,7 @@ def serve(port: int | None, model: str | None, detail: Detail, backend: str | No
         embedder=lambda: host.embedder(library, options),
         detail=detail,
         known=library.models,
+        helper=lambda name: host.helper(library, name, settings.load_options("onnx")),
     )
     server = ApiServer(service, settings.api_port if port is None else port, settings.api_key if key is None else key)
     click.echo(f"Serving {first.name if first else 'with no model installed'} at {server.url}/v1", err=True)

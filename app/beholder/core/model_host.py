@@ -37,7 +37,10 @@ class ModelHost:
             self._loaded_as = (library, model_id, options)
         return self.model
 
-    def helper(self, library: Library, model_id: str, options: LoadOptions) -> Model:
+    def helper(self, library: Library, model_id: str, options: LoadOptions) -> Model | None:
+        """None if it is not installed."""
+        if not library.find(model_id).installed:
+            return None
         if model_id not in self._helpers:
             self._helpers[model_id] = library.load(model_id, options)
         return self._helpers[model_id]

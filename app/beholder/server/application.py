@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from beholder.core.api_key import accepts
-from beholder.server import companion, completions, embeddings, models, ollama, responses, text
+from beholder.server import companion, completions, embeddings, markdown, models, ollama, responses, text
 from beholder.server.bodies import MAX_BYTES as MAX_BYTES
 from beholder.server.bodies import JsonReply
 from beholder.server.service import ApiError, InferenceService
@@ -56,7 +56,8 @@ def _without_key(key: str, headers: Headers) -> ApiError | None:
 
 def application(service: InferenceService, key: str) -> FastAPI:
     app = FastAPI(openapi_url=None, default_response_class=JsonReply)
-    routers = [each.routes(service) for each in (completions, responses, ollama, models, embeddings, text, companion)]
+    modules = (completions, responses, ollama, models, embeddings, text, markdown, companion)
+    routers = [each.routes(service) for each in modules]
     for router in routers:
         app.include_router(router)
     app.add_route("/", lambda request: PlainTextResponse("Beholder is running"))  # Ollama's clients look here first

@@ -12,7 +12,7 @@ from beholder.formatting.records import page_record
 from beholder.server.bodies import Body, JsonReply, read_body
 from beholder.server.intake import Intake, decoded
 from beholder.server.service import ApiError, InferenceService
-from beholder_engine import InputError, Picture
+from beholder_engine import Document, InputError, Picture
 
 
 class FileRequest(Body):
@@ -33,6 +33,12 @@ class FileRequest(Body):
         if not (pictures := [each for each in found if isinstance(each, Picture)]):
             raise InputError(f"{self.filename} is a clip. Send a picture or a document.")
         return pictures
+
+    def document(self) -> Document:
+        """The same pages, within the same limits."""
+        by_page = {picture.page: picture for picture in self.pictures()}
+        digest = next(iter(by_page.values())).digest
+        return Document(name=self.filename, digest=digest, pages=tuple(by_page), picture=by_page.__getitem__)
 
 
 def routes(service: InferenceService) -> APIRouter:

@@ -11,13 +11,16 @@ from PIL import Image, ImageDraw, ImageFont
 
 import beholder_engine
 from beholder.server import bodies, intake
+from beholder_engine import Converter, Library
+from tests.engine.text.sheets import pdf
 from tests.support.drawings import encoded, noise
+from tests.support.pages import CATCH, cells, matrix, offer_tiny_helper
 from tests.support.served import about, data_url
 
 HELLO = [{"role": "user", "content": "Hi"}]
 CHAT = "/v1/chat/completions"
 POSTS = (CHAT, "/v1/responses", "/v1/text", "/api/chat", "/api/generate", "/api/show", "/api/pull")
-POSTS += ("/v1/embeddings", "/api/embed")
+POSTS += ("/v1/markdown", "/v1/embeddings", "/api/embed")
 GETS = ("/", "/v1/models", "/v1/models/default", "/api/tags", "/api/version")
 
 
@@ -265,3 +268,15 @@ def test_print_is_read_with_no_model_installed(serve):
     assert (reply["text"], read["page"], read["source"]) == ("Total 12.50", 2, "ocr")
     assert read["lines"][0]["words"][0]["box"][0] == pytest.approx(20, abs=10)
     assert "data URL" in api.http.post("/v1/text", json={"file": f"{api.listener.url}/a.png"}).text
+
+
+def test_pages_become_markdown_with_the_helper_only_if_it_is_installed(serve, hub, monkeypatch, script):
+    offer_tiny_helper(monkeypatch, hub)
+    api = serve()
+    body = {"file": base64.b64encode(pdf(cells(CATCH), matrix())).decode()}
+    reply = api.http.post("/v1/markdown", json=body).json()
+    assert reply["markdown"].startswith("| Boat | Crates | Price |\n| --- | --- | --- |\n| Anna | 4 | 120.50 |\n")
+    assert [page["page"] for page in reply["pages"]] == [1, 2] and "plain characters" in reply["pages"][1]["notes"][0]
+    Library().install(Converter.HELPER_ID)
+    script.reply("M = 1")
+    assert api.http.post("/v1/markdown", json=body | {"pages": "2"}).json()["markdown"] == "$$\nM=1\n$$\n"

@@ -111,11 +111,9 @@ class ConvertController(QObject):
 
     def _helper(self) -> Model | None:
         """For the engine's thread."""
-        library = self._models.library
-        info = library.find(beholder_engine.Converter.HELPER_ID)
         try:
             options = self._preferences.current.load_options("onnx")
-            return self._models.host.helper(library, info.id, options) if info.installed else None
+            return self._models.host.helper(self._models.library, beholder_engine.Converter.HELPER_ID, options)
         except ModelError as error:
             self._models.message.emit(describe_error(error))
             return None

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from beholder.core.hidden_files import shown_files
 from beholder.history.attachments import Attachments
 from beholder.history.records import Attachment
 from beholder_engine import Document, InputError, Picture, read_document
@@ -75,7 +75,7 @@ def from_paths(paths: Sequence[Path]) -> list[Convertible]:
     """Files, and all that is in folders. This lists them, so keep it off the window's thread."""
     found = []
     for path in paths:
-        for file in _files_in(path) if path.is_dir() else [path]:
+        for file in shown_files(path) if path.is_dir() else [path]:
             name = file.name if file == path else file.relative_to(path.parent if paths[1:] else path).as_posix()
             found.append(Convertible(name, partial(read_document, file), file))
             if len(found) > MAX_FILES:
@@ -83,12 +83,3 @@ def from_paths(paths: Sequence[Path]) -> list[Convertible]:
     if not found:
         raise InputError("There are no files in that folder.")
     return found
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        shown = (
-            name for name in names if not name.startswith(".") and name.lower() not in ("thumbs.db", "desktop.ini")
-        )
-        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(shown)))

@@ -12,7 +12,7 @@ from beholder.ui.widgets.theme import app_icon
 
 _NOTICES = files("beholder_resources") / "notices.txt"  # written as a package is built
 _NOT_PACKAGED = "This Beholder runs from source and bundles nothing. Each library was installed with its own licence."
-_CREDIT = "Built with Qt, under the LGPL. Video is read by PyAV, which comes with codecs under the GPL."
+_CREDIT = "Built with Qt and FFmpeg, under the LGPL."
 
 
 class About(QDialog):

@@ -45,7 +45,11 @@ _MENUS: dict[str, Sequence[tuple[str, str, str | QKeySequence.StandardKey] | Non
         ("rename", "Rename", "F2"),
         ("delete", "Delete", ""),
     ],
-    "&Help": [("diagnostics", "Copy Diagnostics", ""), ("about", "About Beholder", "")],
+    "&Help": [
+        ("guide", "User's Guide", Key.HelpContents),
+        ("diagnostics", "Copy Diagnostics", ""),
+        ("about", "About Beholder", ""),
+    ],
 }
 _SENT_TO_THE_FOCUS = ("undo", "cut", "copy", "selectAll")  # each is the name of a widget's slot
 

@@ -38,6 +38,7 @@ from beholder_engine import InputError, data_folder
 
 if TYPE_CHECKING:
     from beholder.ui.convert.page import ConvertPage
+    from beholder.ui.shell.help import HelpWindow
 
 
 class MainWindow(QMainWindow):
@@ -74,10 +75,11 @@ class MainWindow(QMainWindow):
         self._convert_button = Button("Convert to text", self.show_convert, "quiet", "document")
         panel = Button("Models and settings", self.show_settings, "quiet", "settings")
         self.sidebar = Sidebar(history, self.chat, self.new_conversation, [find, folder, self._convert_button, panel])
-        self.batch: BatchPage | None = None  # these two are built when first wanted
+        self.batch: BatchPage | None = None  # the other pages are built when first wanted
         self.settings: SettingsPanel | None = None
         self.finder = FindHost(self, tasks=tasks, models=models, notice=self.notice)
         self.convert: ConvertPage | None = None
+        self.help: HelpWindow | None = None
         self._closed = False
         self._lay_out()
         self.commands = build_menus(self.menuBar(), self._command_handlers())
@@ -200,8 +202,8 @@ class MainWindow(QMainWindow):
         if not self._closed:
             self._closed = True
             self.hide()
-            if self.settings:
-                self.settings.close()
+            for window in filter(None, (self.settings, self.help)):
+                window.close()
             self.preferences.change(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
             self.chat.save()
             self.chat.generation.save()
@@ -249,9 +251,17 @@ class MainWindow(QMainWindow):
             "system_prompt": self.page.edit_system_prompt,
             "rename": self.sidebar.rename,
             "delete": self.sidebar.delete,
+            "guide": self._show_help,
             "diagnostics": self.copy_diagnostics,
             "about": self._show_about,
         }
+
+    def _show_help(self) -> None:
+        from beholder.ui.shell.help import HelpWindow  # not at launch
+
+        self.help = self.help or HelpWindow(self, self.tasks.disk)
+        self.help.show()
+        self.help.activateWindow()
 
     def _show_about(self) -> None:
         from beholder.ui.shell.about import About  # not at launch: it brings in importlib.metadata
@@ -295,15 +305,14 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         conversation = self.chat.conversation
-        in_chat = self._pages.currentWidget() is self.page
-        in_find = self._pages.currentWidget() is self.finder.page
-        self._title.setText(conversation.title if in_chat else "Find" if in_find else "Ask about a folder")
-        self.sidebar.mark_view(None if in_chat else self._find_button if in_find else self._folder_button)
-        self._title.setText(conversation.title if in_chat else "Ask about a folder")
-        self.sidebar.mark_view(None if in_chat else self._folder_button)
-        if self._pages.currentWidget() is self.convert:
-            self._title.setText("Convert to text")
-            self.sidebar.mark_view(self._convert_button)
+        others = {
+            self.finder.page: self._find_button,
+            self.batch: self._folder_button,
+            self.convert: self._convert_button,
+        }
+        button = next((each for page, each in others.items() if page is self._pages.currentWidget()), None)
+        self._title.setText(button.text().strip() if button else conversation.title)
+        self.sidebar.mark_view(button)
         set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
         for name in ("export_markdown", "export_html", "regenerate"):
             self.commands[name].setEnabled(bool(conversation.entries))
