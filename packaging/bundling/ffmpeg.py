@@ -89,9 +89,10 @@ DAV1D = Source(
 )
 
 
-def compiled(target: str, names: dict[str, str]) -> Path:
+def compiled(target: str, names: dict[str, str], *, optimised: bool = True) -> Path:
     """A folder with each library under the file name given, and `licences/`. It takes minutes, and is cached."""
-    recipe = (FFMPEG, DAV1D, _OPTIONS, _TARGET_OPTIONS[target], sorted(names.items()))
+    options = _OPTIONS if optimised else (*_OPTIONS, "--disable-optimizations")
+    recipe = (FFMPEG, DAV1D, options, _TARGET_OPTIONS[target], sorted(names.items()))
     result = CACHE / f"ffmpeg-{target}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
     if result.exists():
         return result
@@ -102,7 +103,7 @@ def compiled(target: str, names: dict[str, str]) -> Path:
         shutil.unpack_archive(source.archive(), work, filter="data")
         shutil.copy(work / source.folder / source.licence_file, work / "result/licences" / f"{source.folder}.txt")
     _compile_dav1d(work, target)
-    _compile_ffmpeg(work, target, names)
+    _compile_ffmpeg(work, target, names, options)
     for library, name in names.items():
         shutil.copy(work / FFMPEG.folder / f"lib{library}" / name, work / "result")
         _run(work, *_strip(target), f"result/{name}")
@@ -120,13 +121,13 @@ def _compile_dav1d(work: Path, target: str) -> None:
     _run(work, "meson", "install", "-C", "objects")
 
 
-def _compile_ffmpeg(work: Path, target: str, names: dict[str, str]) -> None:
+def _compile_ffmpeg(work: Path, target: str, names: dict[str, str], options: tuple[str, ...]) -> None:
     tree = work / FFMPEG.folder
     if target == "win32":  # alone in a folder, the static zlib is found before the DLL
         (tree / "zlib").mkdir(exist_ok=True)
         zlib = subprocess.check_output([f"{_MINGW}gcc", "-print-file-name=libz.a"], text=True)
         shutil.copy(zlib.strip(), tree / "zlib")
-    _run(tree, "./configure", *_OPTIONS, *_TARGET_OPTIONS[target], PKG_CONFIG_LIBDIR=str(work / "dav1d/lib/pkgconfig"))
+    _run(tree, "./configure", *options, *_TARGET_OPTIONS[target], PKG_CONFIG_LIBDIR=str(work / "dav1d/lib/pkgconfig"))
     variables = ["SLIBNAME_WITH_MAJOR=$(FILE_$(NAME))", *(f"FILE_{key}={name}" for key, name in names.items())]
     _run(tree, "make", f"-j{os.cpu_count()}", *variables, LD_RUN_PATH="$ORIGIN")
 

@@ -18,7 +18,7 @@ def folder(target: str = sys.platform) -> Path:
     return ROOT / "build" / f"av-{target}"
 
 
-def prepare(target: str = sys.platform) -> None:
+def prepare(target: str = sys.platform, *, optimised: bool = True) -> None:
     """`target` is this system, or Windows from Linux."""
     copy = folder(target)
     shutil.rmtree(copy, ignore_errors=True)
@@ -26,7 +26,7 @@ def prepare(target: str = sys.platform) -> None:
     options += ["--platform=win_amd64"] if target == "win32" else []
     subprocess.run([sys.executable, "-m", "pip", "install", *options, f"av=={version('av')}"], check=True)
     libraries = copy / ("av/.dylibs" if target == "darwin" else "av.libs")
-    built = ffmpeg.compiled(target, library_names(libraries))
+    built = ffmpeg.compiled(target, library_names(libraries), optimised=optimised)
     shutil.rmtree(libraries)
     shutil.copytree(built, libraries, ignore=shutil.ignore_patterns("licences"))
     (metadata,) = copy.glob("av-*.dist-info")

@@ -21,7 +21,7 @@ sys.path[0] = str(Path(__file__).parents[2])
 import coremltools as ct  # noqa: E402
 
 from beholder_engine.backends.coreml import server  # noqa: E402
-from tests.support.mil_evaluator import Package  # noqa: E402
+from tests.support.mil_evaluator import OPERATIONS, Package, attention  # noqa: E402
 
 
 def fault():
@@ -40,6 +40,7 @@ class StateProxy:
         self.arrays = {name: np.zeros(shape, np.float16) for name, shape in shapes.items()}
 
     def read_state(self, name):
+        assert name.startswith("recurrent"), "a KV cache is gigabytes as fp32"
         return self.arrays[name].astype(np.float32)
 
     def write_state(self, name, value):
@@ -78,7 +79,12 @@ class ModelProxy:
         return {name: spoil(value) for name, value in self._package.run(data, state and state.arrays).items()}
 
 
+def fused_attention(attn_mask=0, **named):
+    return attention(attn_mask=0 if fault() == "fused attention ignores masks" else attn_mask, **named)
+
+
 if __name__ == "__main__":
+    OPERATIONS["scaled_dot_product_attention"] = fused_attention
     sys.modules["coremltools.libcoremlpython"] = types.SimpleNamespace(_MLModelProxy=ModelProxy)
     ct.models._compiled_model._MLModelProxy = ModelProxy
     ct.models._compiled_model._macos_version = ct.models.utils._macos_version = lambda: (15, 0)

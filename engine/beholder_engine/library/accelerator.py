@@ -48,6 +48,9 @@ def load_accelerated(
                     shutil.rmtree(other.folder, ignore_errors=True)
             return _with_failover(chosen, started, plain, options, disk)
         notes.insert(0, trial.failure)
+    if not plain.info.freed:  # or they could not be built again
+        for rejected in {each.build.folder for each in candidates} - {plain.folder}:
+            shutil.rmtree(rejected, ignore_errors=True)
     if options.variant != "auto":
         reason = notes[0].partition(": ")[2].removesuffix(FALLBACK)
         raise ModelError(f"{plain.info.name} cannot run on the {options.variant} variant: {reason} Set it to auto.")

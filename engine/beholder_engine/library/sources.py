@@ -13,6 +13,7 @@ from beholder_engine.library.progress import Reporter
 from beholder_engine.nn.checkpoint import Checkpoint
 
 _BUILT_BYTES_PER_PARAMETER = 1.1
+_CORE_ML_BYTES_PER_PARAMETER = 2.1  # besides: the package, and what the Mac compiles it to
 
 
 def inspect_folder(folder: Path) -> ModelInfo:
@@ -58,13 +59,16 @@ def inspect_repository(hub: Hub, repository: str) -> ModelInfo:
     )
 
 
-def download(hub: Hub, listing: Listing, info: ModelInfo, folder: Path, report: Reporter) -> ModelInfo:
+def download(
+    hub: Hub, listing: Listing, info: ModelInfo, folder: Path, report: Reporter, backend: str = "onnx"
+) -> ModelInfo:
     """Returns `info` with the revision and checksums of what arrived."""
     files = [replace(file, checksum=info.checksums.get(file.name, file.checksum)) for file in listing.files]
     folder.mkdir(parents=True, exist_ok=True)
     total = sum(file.size for file in files)
     have = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    needed = total - have + info.parameters * _BUILT_BYTES_PER_PARAMETER
+    built = _BUILT_BYTES_PER_PARAMETER + _CORE_ML_BYTES_PER_PARAMETER * (backend == "coreml" and not info.helper)
+    needed = total - have + info.parameters * built
     free = shutil.disk_usage(folder).free
     if needed > free:
         raise ModelError(

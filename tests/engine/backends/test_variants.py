@@ -1,7 +1,9 @@
 """Core ML's variants, through the numpy stand-in."""
 
+import shutil
 import threading
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -143,3 +145,24 @@ def test_a_pipelined_step_that_fails_raises_where_it_is_needed(pipelined, script
     script.before_forward = fail
     with pytest.raises(MemoryError):
         ask(context, QUESTION)
+
+
+def test_plain_attention_is_fallen_back_on_where_the_fused_one_mistakes_masks(mac, load, tiny_text, home, monkeypatch):
+    mac.try_every_variant()
+    monkeypatch.setattr(io_spec, "_BUCKETS", ())
+    monkeypatch.setattr(io_spec, "MAX_CONTEXT", 256)
+    monkeypatch.setattr(probe, "_STEPS", 2)
+    mac.fault.write_text("fused attention ignores masks")
+    assert load(tiny_text, precision="int8").variant == "static"
+    with pytest.raises(ModelError, match="its answers disagree"):
+        load(tiny_text, precision="int8", variant="sequential")
+    assert not list(home.rglob("builds/coreml-*")), "a rejected package is deleted"
+
+
+def test_the_disk_space_for_core_mls_packages_is_asked_for_before_the_download(mac, hub, monkeypatch):
+    library = Library(endpoint=hub.endpoint)
+    info = library.find("maker/tiny-text")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Mock(free=info.download_bytes + 3 * info.parameters))
+    with pytest.raises(ModelError, match="of disk space"):
+        library.install(info.id)
+    assert library.install(info.id, LoadOptions(backend="onnx")).installed

@@ -21,7 +21,7 @@ _NEURAL_ENGINE = "CPU_AND_NE"
 class CoreMLBackend:
     """The `Backend` for Core ML."""
 
-    version = 3
+    version = 4
 
     def __init__(self, *, static: bool = False) -> None:
         """With `static`, every shape is fixed, which the Neural Engine needs."""

@@ -5,6 +5,7 @@ from collections import Counter
 from beholder_engine.nn.architecture import DecoderNetwork, ropes
 
 OUTPUT = "result"
+NEW_KV = "new_kv"  # a decoder's second output: the keys and values that the call added, in the order of `saved`
 MAX_ROWS = 128  # in one call
 MAX_CONTEXT = 8192  # a state's shape cannot change, so each conversation takes this much from the start
 # Static shapes. Their state has room for a last chunk's padding, and the Neural Engine wants multiples of 32.

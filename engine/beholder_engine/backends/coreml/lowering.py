@@ -80,6 +80,7 @@ class Lowering:
         """Only a decoder has a `spec`. A package's functions share `weights`: the first to be built fills them in."""
         self._weights = [] if weights is None else weights
         self._linears = 0
+        self._new_kv: list[Var] = []
         self._inputs = inputs
         self._recipe = recipe
         self._spec = spec
@@ -175,7 +176,9 @@ class Lowering:
         if shape.kv_source_layer is None:
             span = self._span(mask)
             key, value = (_heads(self._to_keep(each), shape.kv_heads) for each in (key, value))
-            self._write_kv(f"keys_{stack}", _rotated(key, cos_sin), place, *span)
+            key = _rotated(key, cos_sin)
+            self._new_kv += [_joined(each, shape.kv_heads * shape.head_size) for each in (key, value)]
+            self._write_kv(f"keys_{stack}", key, place, *span)
             self._write_kv(f"values_{stack}", value, place, *span)
         k, v = (self._read_kv(f"{half}_{stack}", place, mask) for half in ("keys", "values"))
         if shape.kv_source_layer is not None:
@@ -184,7 +187,7 @@ class Lowering:
         # which costs a copy of the mask and not of the whole cache.
         q = mb.reshape(x=_rotated(_heads(query, shape.heads), cos_sin), shape=[1, shape.kv_heads, -1, shape.head_size])
         mask = mb.tile(x=mask, reps=[1, 1, shape.heads // shape.kv_heads, 1])
-        y = mb.scaled_dot_product_attention(query=q, key=k, value=v, attn_mask=mask)
+        y = self._masked_attention(q, k, v, mask)
         return _joined(mb.reshape(x=y, shape=[1, shape.heads, -1, shape.head_size]), shape.heads * shape.head_size)
 
     def causal_convolution(self, x: Var, kernel: Floats, shape: ConvSpec) -> Var:
@@ -200,6 +203,13 @@ class Lowering:
         self, packed: Var, decay: Var, rate: Var, log_scale: Floats, decay_bias: Floats, shape: GatedDeltaSpec
     ) -> Var:
         raise NotImplementedError  # `CoreMLBackend.unsupported_reason` turns such a model away
+
+    def new_kv(self) -> Var:
+        """A tensor of its own: returning one that also goes into a state crashes Core ML as it loads."""
+        return mb.concat(values=self._new_kv, axis=-1)
+
+    def _masked_attention(self, query: Var, key: Var, value: Var, mask: Var) -> Var:
+        return mb.scaled_dot_product_attention(query=query, key=key, value=value, attn_mask=mask)
 
     def _span(self, mask: Var) -> tuple[Var, Var]:
         """Where in the KV cache this call's rows go, which the mask's width tells."""

@@ -14,7 +14,7 @@ import coremltools as ct  # noqa: E402
 from coremltools.converters.mil import Builder as mb  # noqa: E402
 from coremltools.converters.mil.mil import Function, Program, types  # noqa: E402
 
-from beholder_engine.backends.coreml.io_spec import MAX_ROWS, OUTPUT, IOSpec, function_name  # noqa: E402
+from beholder_engine.backends.coreml.io_spec import MAX_ROWS, NEW_KV, OUTPUT, IOSpec, function_name  # noqa: E402
 from beholder_engine.backends.coreml.lowering import Lowering, Var  # noqa: E402
 from beholder_engine.backends.coreml.static_lowering import StaticLowering  # noqa: E402
 from beholder_engine.backends.recipes import QuantRecipe  # noqa: E402
@@ -26,7 +26,7 @@ def write_vision(network: VisionNetwork, recipe: QuantRecipe, path: Path) -> Non
     count = fewest if fewest == most else ct.RangeDim(fewest, most, default=fewest)
     shapes = {name: (1, count, width) if width else (1, count) for name, width in network.inputs.items()}
     numbers = [name for name, width in network.inputs.items() if not width]
-    _write(path, shapes, {}, numbers, lambda inputs: network.build(Lowering(inputs, recipe), inputs))
+    _write(path, shapes, {}, numbers, lambda inputs: [network.build(Lowering(inputs, recipe), inputs)])
 
 
 def write_decoder(network: DecoderNetwork, recipe: QuantRecipe, path: Path) -> None:
@@ -36,7 +36,7 @@ def write_decoder(network: DecoderNetwork, recipe: QuantRecipe, path: Path) -> N
     shapes: dict[str, Any] = {"embeds": (1, rows, network.input_width), "wanted": (1, wanted)}
     shapes |= _position_shapes(spec, rows, length)
     states = spec.caches | spec.recurrent
-    _write(path, shapes, states, (), lambda inputs: network.build(Lowering(inputs, recipe, spec), inputs["embeds"]))
+    _write(path, shapes, states, (), lambda inputs: _decode(network, Lowering(inputs, recipe, spec), inputs))
 
 
 def write_static_decoder(network: DecoderNetwork, recipe: QuantRecipe, path: Path) -> None:
@@ -50,13 +50,17 @@ def write_static_decoder(network: DecoderNetwork, recipe: QuantRecipe, path: Pat
             shapes,
             spec.caches | spec.recurrent,
             ("start", "count"),
-            lambda inputs: network.build(StaticLowering(inputs, recipe, spec, weights), inputs["embeds"]),
+            lambda inputs: _decode(network, StaticLowering(inputs, recipe, spec, weights), inputs),
         )
         program.add_function(function_name(chunk, bucket), function)
     program.default_function_name = function_name(*spec.functions[0])
     # As coremltools saves its own packages of several functions. Its passes expect one, called "main".
     program.export_as_multifunction = program.skip_all_passes = True
     _convert(program, None, path)
+
+
+def _decode(network: DecoderNetwork, lowering: Lowering, inputs: Any) -> list[Var]:
+    return [network.build(lowering, inputs["embeds"]), lowering.new_kv()]
 
 
 def _position_shapes(spec: IOSpec, rows: Any, length: Any) -> dict[str, Any]:
@@ -87,9 +91,10 @@ def _function(
     }
     inputs |= {name: mb.state_tensor_placeholder(shape, types.fp16) for name, shape in states.items()}
     with Function(inputs, opset_version=ct.target.macOS15) as function:
-        result = build(function.inputs)
-        result.set_name(OUTPUT)
-        function.set_outputs([result])
+        results = build(function.inputs)
+        for result, name in zip(results, (OUTPUT, NEW_KV), strict=False):
+            result.set_name(name)
+        function.set_outputs(results)
     return function
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from beholder_engine.backends.coreml.client import CoreMLClient
-from beholder_engine.backends.coreml.io_spec import MAX_ROWS, OUTPUT, IOSpec
+from beholder_engine.backends.coreml.io_spec import MAX_ROWS, NEW_KV, OUTPUT, IOSpec
 from beholder_engine.nn.architecture import DecoderNetwork, VisionNetwork
 from beholder_engine.types.protocols import Floats, Pixels, PositionIds
 
@@ -39,7 +39,7 @@ class CoreMLEncoder:
 
     def encode(self, pixels: Pixels, cancelled: Callable[[], bool]) -> Floats:
         batch = {name: value[None] for name, value in self._prepare(pixels).items()}
-        return np.asarray(self._client.call("predict", "vision", batch, OUTPUT, None, slice(None)))
+        return np.asarray(self._client.call("predict", "vision", batch, {OUTPUT: slice(None)}, None)[0])
 
 
 class CoreMLDecoder:
@@ -58,39 +58,40 @@ class CoreMLDecoder:
 
 
 class CoreMLState:
-    """A `DecoderState`. Core ML reads and writes state only whole, so reads share one copy and writes are gathered."""
+    """A `DecoderState`. Core ML reads state only whole and as fp32, so a copy of the KV cache is kept here."""
 
     def __init__(self, decoder: CoreMLDecoder) -> None:
         self._client = decoder.client
         self._number = next(_numbers)
-        self._unsent: list[Floats] = []
-        self._copy: Floats | None = None
+        self._is_sent = True
         self.length = 0
         self._spec = decoder.spec
-        self.nbytes = 2 * sum(map(math.prod, (self._spec.caches | self._spec.recurrent).values()))
+        self._state_bytes = 2 * sum(map(math.prod, (self._spec.caches | self._spec.recurrent).values()))
+        shapes = [self._spec.caches[name] for name, _ in self._spec.saved]
+        self._widths = [heads * size for _, _, heads, _, size in shapes]
+        self._kv = np.zeros((shapes[0][3], sum(self._widths)), np.float16)  # only the rows in use take memory
         weakref.finalize(self, self._client.released.append, self._number)
+
+    @property
+    def nbytes(self) -> int:
+        return self._state_bytes + self._kv[: self.length].nbytes
 
     def forward(self, embeds: Floats, position_ids: PositionIds, logits_to_keep: int) -> Floats:
         self._send()
-        self._copy = None
         found = np.concatenate(list(self._run(embeds, position_ids, logits_to_keep)))
         self.length += len(embeds)
         return found
 
     def truncate(self, length: int) -> None:
-        self._send()
         self.length = min(self.length, length)
 
     def export_kv(self, start: int, end: int) -> Floats:
-        self._send()
-        if self._copy is None:
-            self._copy = self._client.call("read", self._number, self._spec.saved, self.length)
-        return np.asarray(self._copy[start:end], np.float32)
+        return self._kv[start:end].astype(np.float32)
 
     def append_kv(self, kv: Floats) -> None:
-        self._unsent.append(kv)
-        self._copy = None
+        self._kv[self.length : self.length + len(kv)] = kv
         self.length += len(kv)
+        self._is_sent = False
 
     def snapshot(self) -> Floats:
         names = list(self._spec.recurrent)
@@ -113,10 +114,21 @@ class CoreMLState:
             inputs = position_inputs(self._spec, self.length + rows, position_ids[rows], self.length + at + len(rows))
             # Core ML has no empty tensors
             inputs |= {"embeds": embeds[rows][None], "wanted": np.zeros((1, max(1, wanted)), np.float32)}
-            yield self._client.call("predict", "decoder", inputs, OUTPUT, self._number, slice(wanted))
+            yield self._predict("decoder", inputs, self.length + at, slice(wanted))
+
+    def _predict(self, function: str, inputs: dict[str, Any], start: int, wanted: slice) -> Floats:
+        logits, kv = self._client.call("predict", function, inputs, {OUTPUT: wanted, NEW_KV: slice(None)}, self._number)
+        self._kv[start : start + len(kv)] = kv
+        return np.asarray(logits)
 
     def _send(self) -> None:
-        if self._unsent:
-            kv = np.concatenate(self._unsent)
-            self._client.call("write", self._number, self._spec.saved, self.length - len(kv), kv)
-            self._unsent = []
+        """What was appended goes in one write, before the next prediction."""
+        if self._is_sent or not self.length:
+            self._is_sent = True
+            return
+        columns = np.split(self._kv[: self.length], np.cumsum(self._widths)[:-1], axis=1)
+        caches = dict(zip(self._spec.saved, columns, strict=True))
+        for name, shape in self._spec.caches.items():
+            layers = np.stack([caches[name, place] for place in range(shape[0])])
+            self._client.call("write", self._number, name, shape, layers)
+        self._is_sent = True

@@ -4,6 +4,7 @@ import importlib
 import logging
 import shutil
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -38,25 +39,18 @@ class CoreMLServer:
             partial.rename(compiled)
         self._models[name] = ct.models.CompiledMLModel(str(compiled), ct.ComputeUnit[units], function_name=function)
 
-    def predict(self, name: str, inputs: dict[str, Array], output: str, state: int | None, rows: slice) -> Floats:
+    def predict(self, name: str, inputs: dict[str, Array], rows: dict[str, slice], state: int | None) -> list[Floats]:
+        """These rows of these outputs."""
         pinned = {key: self._pinned(key, value) for key, value in inputs.items()}
         found = self._models[name].predict(pinned, state=None if state is None else self._state(state))
-        return np.array(found[output][0, rows], np.float32)
+        return [np.array(found[output][0, wanted], np.float32) for output, wanted in rows.items()]
 
-    def read(self, state: int, caches: list[tuple[str, int]], end: int) -> Floats:
-        """Each cache is a state's name and a place in it. They are given side by side, as (positions, values)."""
-        whole = {name: self._state(state).read_state(name)[:, 0, :, :end].astype(np.float16) for name in dict(caches)}
-        return np.concatenate([whole[name][place].swapaxes(0, 1).reshape(end, -1) for name, place in caches], axis=1)
-
-    def write(self, state: int, caches: list[tuple[str, int]], start: int, positions: Floats) -> None:
-        whole = {name: np.array(self._state(state).read_state(name), np.float32, order="C") for name in dict(caches)}
-        column = 0
-        for name, place in caches:
-            _, _, heads, _, size = whole[name].shape
-            held = positions[:, column : (column := column + heads * size)].reshape(-1, heads, size)
-            whole[name][place, 0, :, start : start + len(positions)] = held.swapaxes(0, 1)
-        for name, values in whole.items():
-            self._state(state).write_state(name, values)
+    def write(self, state: int, name: str, shape: tuple[int, ...], layers: Array) -> None:
+        """Replace a stack of KV caches, which Core ML takes only whole. `layers` is (layers, positions, values)."""
+        count, _, heads, _, size = shape
+        whole = np.zeros(shape, np.float32)
+        whole[:, 0, :, : layers.shape[1]] = layers.reshape(count, -1, heads, size).swapaxes(1, 2)
+        self._state(state).write_state(name, whole)
 
     def snapshot(self, state: int, names: list[str]) -> Floats:
         return np.concatenate([self._state(state).read_state(name).ravel() for name in names])
@@ -85,6 +79,15 @@ class CoreMLServer:
         return view
 
 
+def _autorelease_pool() -> AbstractContextManager[object]:
+    """coremltools opens none around its calls on a state, so what they allocate would never be freed."""
+    if sys.platform == "darwin":
+        import objc
+
+        return objc.autorelease_pool()
+    return nullcontext()
+
+
 def main() -> None:
     server = CoreMLServer()
     with Connection(int(sys.argv[-1])) as parent:
@@ -95,7 +98,8 @@ def main() -> None:
                 return
             server.release(released)
             try:
-                parent.send((True, getattr(server, method)(*arguments)))
+                with _autorelease_pool():
+                    parent.send((True, getattr(server, method)(*arguments)))
             except Exception as error:  # coremltools raises plain Exception
                 parent.send((False, f"{type(error).__name__}: {error}"))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from beholder_engine.backends.coreml.io_spec import LONG_CHUNK, OUTPUT, SHORT_CHUNK, function_name
+from beholder_engine.backends.coreml.io_spec import LONG_CHUNK, SHORT_CHUNK, function_name
 from beholder_engine.backends.coreml.runner import CoreMLDecoder, CoreMLState, position_inputs
 from beholder_engine.types.protocols import Floats, PositionIds
 
@@ -42,5 +42,5 @@ class StaticState(CoreMLState):
                 "count": np.array([real], np.int32),
             }
             wanted = slice(max(0, count - logits_to_keep - at), real)
-            yield self._client.call("predict", function_name(chunk, bucket), inputs, OUTPUT, self._number, wanted)
+            yield self._predict(function_name(chunk, bucket), inputs, start, wanted)
             at += real

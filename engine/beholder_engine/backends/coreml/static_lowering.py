@@ -8,6 +8,8 @@ from coremltools.converters.mil import Builder as mb
 from beholder_engine.backends.coreml.io_spec import SHORT_CHUNK
 from beholder_engine.backends.coreml.lowering import Lowering, Var, indices
 
+_MASKED = np.float16(-30_000)  # finite, with room for a score to be added
+
 
 class StaticLowering(Lowering):
     """A `Builder` for one chunk size and context bucket. Where to write is an input, and not read off a shape."""
@@ -16,6 +18,12 @@ class StaticLowering(Lowering):
         """A short chunk gives every row's logits. A long one gives a single row, which nothing reads."""
         is_short = self._inputs["embeds"].shape[1] == SHORT_CHUNK
         return x if is_short else mb.slice_by_index(x=x, begin=[0, x.shape[1] - 1, 0], end=list(x.shape))
+
+    def _masked_attention(self, query: Var, key: Var, value: Var, mask: Var) -> Var:
+        """Not fused, so that this variant still passes the probe on a Mac whose fused attention mistakes the mask."""
+        query = mb.mul(x=query, y=np.float16(query.shape[-1] ** -0.5))  # first, so that the products do not overflow
+        scores = mb.add(x=mb.matmul(x=query, y=key, transpose_y=True), y=mb.maximum(x=mask, y=_MASKED))
+        return mb.matmul(x=mb.softmax(x=scores, axis=-1), y=value)
 
     def _span(self, mask: Var) -> tuple[Var, Var]:
         start = self._inputs["start"]
