@@ -61,7 +61,7 @@ def main():
                 options = Options(detail=detail, max_tokens=24)
                 *_, answer = context.ask([Message("user", picture, question)], options, guide=guide)
                 right.append(check(answer.text, truth))
-                tiles.append(model.view(picture, detail, read_text=True).tiles)
+                tiles.append(model.view(picture, detail).tiles)
             print(f"{detail} {kind}: {sum(right)} of {len(right)}, {sum(tiles) / len(tiles):.1f} tiles", flush=True)
 
 

@@ -11,7 +11,8 @@ import beholder_engine
 from beholder_engine import _public
 
 ROOT = Path(__file__).parents[2]
-ALIASES = {"Box", "DETAILS", "Detail", "Event", "Media"}
+OWN = {"beholder", "beholder_engine", "beholder_resources"}
+ALIASES = {"Box", "DETAILS", "Detail", "Event", "Media", "Precision"}
 
 
 def run(program):
@@ -64,6 +65,9 @@ def test_every_import_is_a_declared_dependency():
         for node in ast.walk(ast.parse(path.read_bytes())):
             imported |= {each.name for each in node.names} if isinstance(node, ast.Import) else set()
             imported |= {node.module} if isinstance(node, ast.ImportFrom) else set()
-    outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"beholder", "beholder_engine"}
-    providers = {**packages_distributions(), "AppKit": ["pyobjc-framework-Cocoa"]}  # installed only on a Mac
+    outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - OWN
+    providers = {
+        **packages_distributions(),
+        **dict.fromkeys(("AppKit", "objc"), ("pyobjc-framework-Cocoa",)),
+    }  # installed only on a Mac
     assert not {name for name in outside if not declared & set(map(normal, providers.get(name, [name])))}

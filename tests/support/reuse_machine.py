@@ -51,7 +51,7 @@ class ReuseMachine(RuleBasedStateMachine):
         if not self.recurrent:
             return known
         image_positions = [at for at, key in enumerate(prompt) if key < 0]
-        counts = accumulate(self.cold.view(each).tokens for each in self.shown)
+        counts = accumulate(self.cold.view(each, read_text=False).tokens for each in self.shown)
         ends = [image_positions[count - 1] + 1 for count in counts]
         turns = [at for at in range(known) if self.cold.is_stop_token(prompt[at])]
         return max([0, *turns, *(at for at in ends if at <= known)])
@@ -65,7 +65,9 @@ class ReuseMachine(RuleBasedStateMachine):
         cold.rewind(0)
         cold.load(self.messages)
         prompt = script.keys(cold)
-        tiles = dict.fromkeys((each.digest, n) for each in self.shown for n in range(self.cold.view(each).tiles))
+        tiles = dict.fromkeys(
+            (each.digest, n) for each in self.shown for n in range(self.cold.view(each, read_text=False).tiles)
+        )
         context, written = self.model.context(self.current), []
         options = Options(max_tokens=6, temperature=1, seed=next(self.seeds), logprobs=0)
         for count, event in enumerate(context.ask(self.messages, options, cancel=cancel)):

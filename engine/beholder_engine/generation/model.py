@@ -99,15 +99,15 @@ class Model:
         for store in (True, False):
             self._warm.discard((conversation, store))
 
-    def view(self, media: Media, detail: Detail = "auto", *, read_text: bool = False) -> View:
-        """Worked out from the size alone, so it is instant. A picture's own detail goes before `detail`.
+    def view(self, media: Media, detail: Detail = "auto", *, read_text: bool = True) -> View:
+        """What `ask` shows the model with these options. A picture's own detail goes before `detail`.
 
-        With `read_text` it waits for the picture's print, by which Auto may take fewer tiles.
+        Auto goes by the picture's print, and so waits for that to be read. Otherwise this is instant.
         """
         check_detail(detail)
         if not (processor := self._prompt_builder.processor):
             raise InputError(f"{self._prompt_builder.model_name} cannot see pictures.")
-        if read_text and isinstance(media, Picture):
+        if read_text and isinstance(media, Picture) and (media.detail or detail) == "auto":
             media = self._grounder.as_shown(media, detail)
         layout = processor.layout(media, media.detail or detail)
         return View(layout.size, len(layout.tile_tokens), sum(layout.tile_tokens))

@@ -72,10 +72,10 @@ def test_bad_file_is_named_and_the_question_is_not_sent_without_it(person, photo
 def test_work_starts_at_the_drop_and_what_the_model_sees_is_shown(person, photo):
     person.drop(photo(1, (3840, 2160)))
     person.settle()
-    assert person.composer.view.text() == "64×64 · seen in 5 pieces · 20 tokens"
+    assert person.composer.view.text() == "32×32 · seen in 1 piece · 4 tokens"
     person.composer.detail.setCurrentIndex(3)
     person.settle()
-    assert person.composer.view.text() == "128×96 · 13 tiles · 52 tokens"
+    assert person.composer.view.text() == "128×96 · seen in 13 pieces · 52 tokens"
     facts = person.ask("Hi").entry.facts
     assert facts["tiles_encoded"] == 0 and facts["reused_tokens"] > 52
 

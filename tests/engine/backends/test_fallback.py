@@ -112,7 +112,7 @@ def test_losing_the_child_in_mid_answer_loses_nothing(mac, load, monkeypatch, fa
 
 def test_gpu_build_goes_through_the_same_trial(load, monkeypatch):
     """With the processor standing in for the GPU's provider."""
-    monkeypatch.setattr(gpu, "_built_in", lambda: "CPUExecutionProvider")
+    monkeypatch.setattr(gpu, "_has_cuda", lambda: True)
     monkeypatch.setattr(session, "use_gpu", lambda options: None)
     monkeypatch.setattr(probe, "MIN_SPEEDUP", 0)
     model = load(precision="int8", backend="gpu")

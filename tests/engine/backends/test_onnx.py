@@ -141,6 +141,6 @@ def test_a_sound_build_that_fails_to_load_is_kept(load, home, monkeypatch):
 def test_only_measured_weights_get_the_coarser_scheme():
     measured, tuned = (recipe_for(name, "int8") for name in ("HuggingFaceTB/SmolVLM-256M-Instruct", "someone/tuned"))
     mlp, query = (f"model.text_model.layers.3.{name}" for name in ("mlp.up_proj", "self_attn.q_proj"))
-    assert [measured.scheme(names) for names in ((mlp,), (query,), (mlp, query))] == ["w8a8", "blockwise", "blockwise"]
+    assert [measured.scheme(names) for names in ((mlp,), (query,), (mlp, "a.in_proj_a"))] == ["w8a8", "w8a8", "float"]
     assert tuned.scheme((mlp,)) == "blockwise"
     assert measured.scheme(("model.vision_model.embeddings.patch_embedding",)) == "float"

@@ -11,7 +11,7 @@ COLOUR = "What colour is the circle? Answer in one word."
 
 
 def low(context, messages):
-    return ask(context, messages, detail="low", max_tokens=12)
+    return ask(context, messages, detail="low", max_tokens=12, read_text=False)
 
 
 def test_overwritten_file_with_the_same_words_gets_its_own_answer(real, tmp_path):

@@ -153,6 +153,6 @@ def test_arithmetic_is_worked_out_for_the_model(model, script, question, result)
 def test_auto_takes_one_tile_of_a_photo_and_more_where_there_is_some_print(model, shown, options, is_glanced):
     options = Options(max_tokens=1, **options)
     *_, answer = model.context().ask([user(shown, "Describe it.")], options)
-    by_size = model.view(shown, options.detail).tiles
+    by_size = model.view(shown, options.detail, read_text=False).tiles
     assert by_size > 1 and answer.tiles_encoded == (1 if is_glanced else by_size)
     assert model.view(shown, options.detail, read_text=options.read_text).tiles == answer.tiles_encoded

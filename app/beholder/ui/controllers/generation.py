@@ -150,7 +150,8 @@ class GenerationController(QObject):
                     yield _describe_views([model.view(each, read_text=built.options.read_text) for each in media])
                 yield from (None for _ in steps)
             except InputError:  # sending gives the whole reason
-                yield f"{counted(sum(model.view(each).tokens for each in media), 'token')}: too much to send"
+                tokens = sum(model.view(each, read_text=False).tokens for each in media)
+                yield f"{counted(tokens, 'token')}: too much to send"
 
         self._preparing = self._engine.stream(work, update=self._show_view, priority=Priority.AHEAD)
 

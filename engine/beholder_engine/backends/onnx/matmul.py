@@ -37,7 +37,12 @@ def matmul_int4(graph: GraphWriter, x: ir.Value, layer: Linear, fitted: Int4Weig
     qweight = fitted.packed.reshape(*fitted.scales.shape, -1)
     scales = graph.node("Cast", fitted.scales, to=ir.DataType.FLOAT)
     shape = {"K": inputs, "N": outputs, "bits": 4, "block_size": fitted.block, "accuracy_level": 4}
-    return graph.node("MatMulNBits", x, qweight, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
+    # On AVX2 a single row has a kernel of its own, which rounds differently. So it is given a row of zeros.
+    rows = graph.node("Shape", x, start=1, end=2)
+    padding = graph.node("Sub", graph.node("Max", rows, ints(2)), rows)
+    x = graph.node("Pad", x, graph.node("Mul", padding, ints(0, 0, 0, 0, 1, 0)))
+    y = graph.node("MatMulNBits", x, qweight, scales, None, None, layer.bias, domain=MICROSOFT, **shape)
+    return graph.node("Slice", y, ints(0), rows, ints(1))
 
 
 def hadamard_w8a8(graph: GraphWriter, x: ir.Value, layer: Linear, *, per_row: bool = False) -> ir.Value:
