@@ -106,7 +106,11 @@ class EvidenceGatherer:
             passages = [passage for page in pages for passage in passages_of(page)]
             query = Query(question, [set(each.terms) for each in passages], ignoring=intent.NOT_SEARCHED)
             if (hits := query.rank(passages)) and hits[0].coverage >= _SURE_COVERAGE:
-                return [self._best(question, query, hits)]
+                best = self._best(question, query, hits)
+                if found.candidates or not hits[0].passage.text.endswith(":"):
+                    return [best]
+                following = passages[passages.index(hits[0].passage) :]  # it only leads in to what was asked for
+                return [self._quoted(following, self._budget // 2)]
         fresh = [page for page in latest if page not in self._quoted_whole]
         whole = [page for page in fresh if page.has_print or intent.is_about_print(question)]
         self._quoted_whole.update(whole)

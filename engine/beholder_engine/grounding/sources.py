@@ -11,6 +11,9 @@ from beholder_engine.grounding.values import Value, values_in
 from beholder_engine.types.events import Source
 
 _MAX_SOURCES = 40
+_MIN_UNRELATED_TERMS = 6  # a shorter answer, such as "yes", may rest on a passage and use none of its words
+# A file's name, a path or an identifier: these are copied, never put in other words.
+_IDENTIFIER = re.compile(r"(?:/[\w.-]*\w){2,}|\b[A-Za-z]\w{2,}(?:\.[a-z]\w{1,3}\b|_[A-Za-z]\w+)", re.ASCII)
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\w+(?:[-./@:,']\w+)*")
 
 
@@ -32,7 +35,8 @@ def find_sources(answer: str, question: str, hits: Sequence[Hit], pages: Sequenc
             if is_new and not any(start < other_end and other_start < end for other_start, other_end in found):
                 found[start, end] = span
     linked = [span.source(answer_span) for answer_span, span in found.items()]
-    return [*linked, *(hit.passage.span.source() for hit in hits)][:_MAX_SOURCES]
+    used = (hit for hit in hits if len(said) < _MIN_UNRELATED_TERMS or not said.isdisjoint(hit.passage.terms))
+    return [*linked, *(hit.passage.span.source() for hit in used)][:_MAX_SOURCES]
 
 
 def values_not_printed(answer: str, question: str, printed: str) -> list[str]:
@@ -41,7 +45,11 @@ def values_not_printed(answer: str, question: str, printed: str) -> list[str]:
     known |= set(re.findall(r"\d+", f"{question}\n{printed}"))
     text = re.sub(r"(?m)^\s*\d+[.)] ", "", answer)
     missing = (value for value in values_in(text) if len(value.text) > 1 and value.meaning not in known)
-    return list(dict.fromkeys(value.text for value in missing if not _is_restated(value, printed)))
+    found = [value.text for value in missing if not _is_restated(value, printed)]
+    if identifiers := [each for each in _IDENTIFIER.findall(text) if not any(each in value for value in found)]:
+        letters = folded(f"{question}\n{printed}")
+        found += [each for each in identifiers if folded(each) not in letters]
+    return list(dict.fromkeys(found))
 
 
 def _is_restated(value: Value, printed: str) -> bool:

@@ -156,3 +156,17 @@ def test_auto_takes_one_tile_of_a_photo_and_more_where_there_is_some_print(model
     by_size = model.view(shown, options.detail, read_text=False).tiles
     assert by_size > 1 and answer.tiles_encoded == (1 if is_glanced else by_size)
     assert model.view(shown, options.detail, read_text=options.read_text).tiles == answer.tiles_encoded
+
+
+def test_an_invented_file_name_is_flagged_and_an_unrelated_answer_cites_nothing(model, script):
+    reply = "Open /usr/lib/tools, e.g. with unpack.py and/or load_table, then restart everything twice."
+    answer = answer_to(model, script, "Do you know? Who is the courier?", reply)
+    assert (answer.not_found, answer.sources) == (("/usr/lib/tools", "unpack.py", "load_table"), ())
+    assert not answer_to(model, script, "Do you know? Who is the courier?", "See larchmont.example").not_found
+
+
+def test_a_line_that_only_leads_in_is_shown_with_what_follows_it(model, script):
+    lines = ["Harbour club news", "Bring these to the regatta:", "a whistle", "dry socks", "two oranges"]
+    shown = picture_from_image(sheet([(20, 20 + 40 * row, line) for row, line in enumerate(lines)], (500, 240)))
+    ask(context := model.context(), [user(shown, "What should I bring to the regatta?")], max_tokens=1)
+    assert "two oranges" in script.text(context) and "club news" not in script.text(context)

@@ -112,6 +112,7 @@ class AnswerView(MessageView):
         self._footer = frame(
             row(self._versions, self._copy, self._again, self._copies, self.more, self.closer, self.facts, spacing=2)
         )
+        self.facts.setContentsMargins(10, 0, 0, 0)
         self.facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(
             column(

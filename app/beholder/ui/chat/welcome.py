@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.models.card import ModelCard
-from beholder.ui.widgets.controls import Button, centred, clear, column, frame, label, row
+from beholder.ui.widgets.controls import Button, centred, clear, column, frame, label, row, scrolling
 from beholder.ui.widgets.theme import app_icon
 
 
@@ -22,7 +22,7 @@ class Welcome(QWidget):
         self.card: ModelCard | None = None
         self._offer = column()
         self._has_attachments = False
-        mark = QLabel(pixmap=app_icon().pixmap(QSize(64, 64), self.devicePixelRatio()))
+        self._mark = mark = QLabel(pixmap=app_icon().pixmap(QSize(64, 64), self.devicePixelRatio()))
         self._title = label(role="title")
         self._text = label(role="muted", wrap=True)
         for each in (mark, self._title, self._text):
@@ -37,9 +37,9 @@ class Welcome(QWidget):
             self._offer,
             row(None, self._pick, self._others, None),
             None,
-            spacing=14,
+            spacing=12,
         )
-        self.setLayout(centred(frame(middle), 540))
+        self.setLayout(column(scrolling(centred(frame(middle), 540))))
         models.changed.connect(self._refresh)
         self._refresh()
 
@@ -67,6 +67,7 @@ class Welcome(QWidget):
             if first_run
             else blind or "A photo, screenshot, scan, PDF or clip. It stays on this computer."
         )
+        self._mark.setVisible(not (first_run and self._has_attachments))  # the room is needed for the offer
         self._text.setVisible(first_run or bool(blind) or not self._has_attachments)
         self._pick.setVisible(not first_run and not blind and not self._has_attachments)
-        self._others.setVisible(first_run or bool(blind))
+        self._others.setVisible((first_run and not self._has_attachments) or bool(blind))

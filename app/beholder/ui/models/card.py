@@ -27,6 +27,7 @@ class ModelCard(QFrame):
         self._badge.setFixedHeight(20)
         heading = row(label(info.name, "heading"), self._badge, None, self.action, self.delete)
         self._facts = label(role="small", wrap=True)
+        self._prominent = prominent
         self.storage = StorageRow(models, info)
         self.storage.picked.connect(self._refresh)
         about = [label(info.summary or info.id, wrap=True), self._facts, self.storage]
@@ -47,6 +48,8 @@ class ModelCard(QFrame):
         loading = models.loading == info.id
         progress = install.progress if install else models.load_progress if loading else None
         self.storage.show_model(info, is_busy=bool(install or loading))
+        if self._prominent:  # a first run is offered one thing
+            self.storage.hide()
         self._facts.setText(_facts(self.storage.wanted))
         verb = self._verb()
         if verb != self.action.text():
