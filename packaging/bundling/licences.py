@@ -36,7 +36,7 @@ _MARKS = {
     b"--enable-gpl": "a GPL build of FFmpeg",
     b"--enable-nonfree": "a build of FFmpeg that may not be distributed",
     b"--enable-libx26": "an FFmpeg that is linked to x264 or x265",
-    b"x264 - core": "x264",
+    b"x264_2pass.log": "x264",  # not its banner, which an H.264 decoder looks for too
     b"x265_api": "x265",
     b"rl_initialize": "GNU Readline",
     b"gdbm_open": "GNU dbm",

@@ -194,7 +194,7 @@ def test_the_program_stands_in_for_the_interpreter_of_core_mls_child(monkeypatch
     monkeypatch.setattr(sys, "executable", str(PROGRAM))
     child = CoreMLClient()
     with pytest.raises(ModelError, match="KeyError: 'decoder'"):  # its own answer when nothing is loaded
-        child.call("snapshot", 0, ["carried_0"])
+        child.call("predict", "decoder", {}, {}, None)
     child.close()
 
 

@@ -47,6 +47,7 @@ class DecodeLoop:
         self.tokens: list[int] = []
         self._scores: list[TokenScore] = []
         self.finish_reason: FinishReason = "cancelled"
+        self._has_sampled_later = False
         self.first_token_at = self._last_token_at = 0.0
 
     def run(self, sequence: TokenSequence, room: int, cancelled: Callable[[], bool]) -> Iterator[Piece]:
@@ -80,9 +81,9 @@ class DecodeLoop:
 
     @property
     def tokens_per_s(self) -> float:
-        """0 where all the tokens came at once."""
+        """0 where no token after the first was sampled, since those that a grammar forces take no time."""
         seconds = self._last_token_at - self.first_token_at
-        return (len(self.tokens) - 1) / seconds if seconds > 1e-4 and self.tokens else 0.0
+        return (len(self.tokens) - 1) / seconds if seconds > 0 and self._has_sampled_later else 0.0
 
     def _is_looping(self) -> bool:
         if self._constraint or not self._options.stop_on_repetition or len(self.tokens) % _LOOP_CHECK_INTERVAL:
@@ -104,6 +105,7 @@ class DecodeLoop:
         token = self._sample(logits)
         if token in self._stop_tokens:
             return []
+        self._has_sampled_later |= bool(self.tokens)
         tokens = constraint.commit(token, logits, budget) if constraint else [token]
         return self._scored(tokens, logits if tokens == [token] else None)
 

@@ -23,6 +23,7 @@ from beholder_engine.types.messages import Message, Part
 
 _MAX_PAGE_TOKENS = 640  # of a picture's whole text, and of a document's opening
 _MAX_HITS = 3
+_MAX_INTRODUCED = 12  # passages that are shown after one that only leads in to them
 _MIN_SHARE_OF_BEST = 0.8  # of the best hit's score, for another to be shown
 _SURE_COVERAGE = 0.3  # under it, a hit on a picture is more likely chance than the answer
 
@@ -106,11 +107,7 @@ class EvidenceGatherer:
             passages = [passage for page in pages for passage in passages_of(page)]
             query = Query(question, [set(each.terms) for each in passages], ignoring=intent.NOT_SEARCHED)
             if (hits := query.rank(passages)) and hits[0].coverage >= _SURE_COVERAGE:
-                best = self._best(question, query, hits)
-                if found.candidates or not hits[0].passage.text.endswith(":"):
-                    return [best]
-                following = passages[passages.index(hits[0].passage) :]  # it only leads in to what was asked for
-                return [self._quoted(following, self._budget // 2)]
+                return [self._best(question, query, hits)]
         fresh = [page for page in latest if page not in self._quoted_whole]
         whole = [page for page in fresh if page.has_print or intent.is_about_print(question)]
         self._quoted_whole.update(whole)
@@ -189,6 +186,12 @@ class EvidenceGatherer:
     def _best(self, question: str, query: Query, hits: Sequence[Hit]) -> str:
         self._found.hits = [hit for hit in hits[:_MAX_HITS] if hit.score >= _MIN_SHARE_OF_BEST * hits[0].score]
         self._found.candidates = candidates_for(question, query, self._found.hits)
+        lead_in = next((hit.passage for hit in self._found.hits if hit.passage.is_lead_in), None)
+        if lead_in and not self._found.candidates:
+            span = lead_in.span
+            following = [each for each in passages_of(span.page) if each.span.start >= span.start][:_MAX_INTRODUCED]
+            others = (hit.passage for hit in self._found.hits if hit.passage not in following)
+            return self._quoted(others, self._budget // 2) + self._quoted(following, self._budget // 2)
         return self._quoted((query.narrowed(hit.passage) for hit in self._found.hits), self._budget)
 
     def _quoted(self, passages: Iterable[Passage], budget: int) -> str:

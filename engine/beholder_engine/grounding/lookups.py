@@ -42,9 +42,11 @@ def _candidates(passage: Passage, query: Query) -> Iterator[str]:
             names_no_column = narrowed is passage and len(others) > 1
             yield from [passage.text] if names_no_column else others
             return
+    if passage.is_lead_in:
+        return
     text = passage.text
     parts = [*(_with_unit(value, text) for value in values_in(text)), *_NAME.findall(text)]
-    is_line = len(text.split()) <= _MAX_LINE_WORDS and not text.endswith((".", "。", ":"))
+    is_line = len(text.split()) <= _MAX_LINE_WORDS and not text.endswith((".", "。"))
     if is_line or any(not set(terms(part)) <= set(query.terms) for part in parts):
         yield from (*parts, text)
 

@@ -42,6 +42,11 @@ class Passage:
     def span(self) -> Span:
         return Span(self.cells[0].span.page, self.cells[0].span.start, self.cells[-1].span.end)
 
+    @property
+    def is_lead_in(self) -> bool:
+        """Whether it only introduces what follows it."""
+        return self.text.endswith(":")
+
     @cached_property
     def text(self) -> str:
         if any(cell.heading for cell in self.cells):
