@@ -47,7 +47,7 @@ class DecodeLoop:
         self.tokens: list[int] = []
         self._scores: list[TokenScore] = []
         self.finish_reason: FinishReason = "cancelled"
-        self._has_sampled_later = False
+        self._draws = 0
         self.first_token_at = self._last_token_at = 0.0
 
     def run(self, sequence: TokenSequence, room: int, cancelled: Callable[[], bool]) -> Iterator[Piece]:
@@ -81,9 +81,9 @@ class DecodeLoop:
 
     @property
     def tokens_per_s(self) -> float:
-        """0 where no token after the first was sampled, since those that a grammar forces take no time."""
+        """0 unless several tokens were sampled, since those that a grammar forces take no time."""
         seconds = self._last_token_at - self.first_token_at
-        return (len(self.tokens) - 1) / seconds if seconds > 0 and self._has_sampled_later else 0.0
+        return (len(self.tokens) - 1) / seconds if seconds > 0 and self._draws > 1 else 0.0
 
     def _is_looping(self) -> bool:
         if self._constraint or not self._options.stop_on_repetition or len(self.tokens) % _LOOP_CHECK_INTERVAL:
@@ -105,7 +105,7 @@ class DecodeLoop:
         token = self._sample(logits)
         if token in self._stop_tokens:
             return []
-        self._has_sampled_later |= bool(self.tokens)
+        self._draws += 1
         tokens = constraint.commit(token, logits, budget) if constraint else [token]
         return self._scored(tokens, logits if tokens == [token] else None)
 

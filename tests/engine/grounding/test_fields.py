@@ -139,3 +139,7 @@ def test_typed_text_is_read_by_its_field(text, schema, value):
 def test_text_that_does_not_fit_its_field_is_refused(text, schema):
     with pytest.raises(InputError, match="is not"):
         parse_value(text, schema)
+
+
+def test_a_word_for_a_way_to_pay_may_be_part_of_a_shops_name(model):
+    assert fields(model, receipt("Quayside Fish Bar"), PRESETS["Receipt"]).value["shop"] == "Quayside Fish Bar"

@@ -31,6 +31,8 @@ def find_issuers(layout: Layout) -> Iterator[Candidate]:
         name = span.text.rstrip(",")
         words = plain_words(name)
         concepts = concepts_in(name) - ({"number"} if not re.search(r"\d|#", cell.text) else set())
+        if len(words) > 2 and not re.search(r"\d", row.text):
+            concepts -= {"paid"}  # with no amount beside it, a word such as "bar" or "card" is part of a name
         has_form = not concepts & {"total", "tax"} and "legal_form" in concepts_in(
             " ".join(words[-2:]) + " " + name[:4] * (name > "\u3000")
         )
