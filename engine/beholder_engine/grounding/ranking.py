@@ -52,13 +52,13 @@ class Query:
         return sum(self.weights[term] for term in matched) / (sum(self.weights.values()) or 1)
 
     def misses_its_subject(self, passage: Passage) -> bool:
-        """Whether the passage lacks the question's rarest printed terms: a chart's title, say, lacks the country."""
+        """Whether the passage lacks half of the question's rarest printed terms, as a chart's title lacks a country."""
         printed = {
             term: self.weights[term] for term, forms in self.forms.items() if forms and term not in self._kind_terms
         }
         rarest = {term for term, weight in printed.items() if weight == max(printed.values())}
         has = self.matched({*passage.terms, *passage.implied_terms})
-        return not rarest <= has
+        return bool(rarest) and 2 * len(rarest - has) >= len(rarest)
 
     def narrowed(self, passage: Passage) -> Passage:
         """A table's row with only the cells that the question names, if it names a row and another column."""
