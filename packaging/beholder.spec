@@ -29,6 +29,7 @@ analysis = Analysis(
     hiddenimports=contents.own_modules(),
     excludes=contents.excluded_modules(required),
     datas=datas,
+    binaries=contents.vendored_runtimes(required),
     hookspath=[str(PACKAGING / "hooks")],
 )
 files = contents.used_files(analysis.binaries + analysis.datas)

@@ -76,6 +76,12 @@ def ocr_model_files() -> list[tuple[str, str]]:
     return [(str(ocr_models.model_path(name)), str(PurePath(name).parent)) for name in names]
 
 
+def vendored_runtimes(required: set[str]) -> list[tuple[str, str]]:
+    """Each Windows wheel's own copy of the C++ runtime. PyInstaller keeps one of a name, where others never look."""
+    files = (file for name in sorted(required) for file in distribution(name).files or ())
+    return [(str(file.locate()), str(file.parent)) for file in files if file.match("*.libs/msvcp*.dll")]
+
+
 def excluded_modules(required: set[str]) -> list[str]:
     """Libraries import PyTorch, pytest and the like if they find them. Whatever else is installed stays out."""
     providers = packages_distributions().items()

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import platformdirs
-import psutil
 import pytest
 
 from beholder_engine.folders import data_folder
@@ -90,7 +89,16 @@ def attach_in_the_window(picture):
             time.sleep(5)  # for the draft to be saved
         finally:
             window.kill()
-    wait(lambda: not any(each.info["name"] == "Beholder.exe" for each in psutil.process_iter(["name"])))
+    wait(has_ended)
+
+
+def has_ended():
+    """With its child processes: Windows lets nobody write to a program that is running."""
+    try:
+        (FOLDER / "Beholder.exe").open("r+b").close()
+    except PermissionError:
+        return False
+    return True
 
 
 def test_install_use_upgrade_and_uninstall(monkeypatch, photo):
