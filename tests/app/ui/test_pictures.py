@@ -183,3 +183,18 @@ def test_look_closer_asks_again_in_full_detail_and_later_turns_keep_that(person,
     person.chat.step(person.views[-3].entry, -1)
     assert not person.ask("And now?").closer.isHidden()
     assert [messages[2].media[0].detail for messages in asked[1:]] == ["auto", "auto", "full", "full", "auto"]
+
+
+def test_shift_tab_goes_from_the_message_box_to_what_stands_above_it(person, photo):
+    def back():
+        person.window.focusNextPrevChild(False)
+        return person.window.focusWidget()
+
+    person.ask("Hi")
+    person.drop(photo(1))
+    person.settle()
+    person.composer.edit.setFocus()
+    stops = [back() for _ in range(8)]
+    above = [each for each in stops if not person.composer.isAncestorOf(each)]
+    assert "Describe" in [each.text() for each in stops[:3]]
+    assert "Regenerate" in [each.accessibleName() for each in above[:2]]

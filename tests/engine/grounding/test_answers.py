@@ -167,3 +167,11 @@ def test_an_invented_file_name_is_flagged_and_an_unrelated_answer_cites_nothing(
 
 def test_an_answer_with_one_choice_in_it_has_no_speed(model):
     answer = ask(model.context(), [user(MAIL, "Who is the courier?")], max_tokens=50)
+    assert answer.completion_tokens > 2 and answer.tokens_per_s == 0
+
+
+def test_a_line_that_only_leads_in_is_shown_with_what_follows_it(model, script):
+    lines = ["Harbour club news", "Bring these to the regatta:", "a whistle", "dry socks", "two oranges"]
+    shown = picture_from_image(sheet([(20, 20 + 40 * row, line) for row, line in enumerate(lines)], (500, 240)))
+    ask(context := model.context(), [user(shown, "What should I bring to the regatta?")], max_tokens=1)
+    assert "two oranges" in script.text(context) and "club news" not in script.text(context)

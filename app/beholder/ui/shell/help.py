@@ -1,6 +1,6 @@
 """The Help window, which shows the manual with no network."""
 
-from PySide6.QtCore import QEvent, QUrl
+from PySide6.QtCore import QEvent, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextCursor
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
@@ -28,7 +28,9 @@ class ManualView(QTextBrowser):
         self.setHtml(page.html)
 
     def loadResource(self, kind: int, name: QUrl | str) -> QImage:
-        return QImage.fromData(self._page.pictures.get(QUrl(name).toString(), b""))
+        image = QImage.fromData(self._page.pictures.get(QUrl(name).toString(), b""))
+        width = round(_PICTURE_WIDTH * self.devicePixelRatio())
+        return image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)

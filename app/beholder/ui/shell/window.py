@@ -33,6 +33,7 @@ from beholder.ui.shell.responsiveness import lower_thread_priority, preload_for_
 from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, keep_on_screen, row, set_tooltip
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder.ui.widgets.promised_files import FilePromises
+from beholder.ui.widgets.tab_order import follow_layout
 from beholder.ui.widgets.theme import apply_theme
 from beholder_engine import InputError, data_folder
 
@@ -173,6 +174,10 @@ class MainWindow(QMainWindow):
             lambda: diagnostics(self.preferences.current, self.models.active.id if self.models.active else "none"), copy
         )
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        follow_layout(self._content)
+        return super().focusNextPrevChild(forward)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if holds_pictures(event.mimeData()) or event.mimeData().hasUrls() or self._promises.are_offered():
             event.setDropAction(Qt.DropAction.CopyAction)  # never a move, which would delete the original
@@ -213,6 +218,10 @@ class MainWindow(QMainWindow):
             self.history.close(self.models.forget_now)
         super().closeEvent(event)
 
+    def _pick_pictures(self) -> None:
+        self.show_chat()
+        self.page.sources.pick()
+
     def _take_pictures(self, data: QMimeData) -> None:
         if (page := self.finder.page) and self._pages.currentWidget() is page:
             page.take(data)
@@ -233,7 +242,7 @@ class MainWindow(QMainWindow):
         chat = self.chat
         return {
             "new": self.new_conversation,
-            "add_pictures": self.page.sources.pick,
+            "add_pictures": self._pick_pictures,
             "capture": self.page.sources.capture,
             "folder": self.show_batch,
             "find": self.show_find,
@@ -276,7 +285,8 @@ class MainWindow(QMainWindow):
         header = frame(row(self._title, self.picker, margins=(22, 8, 12, 8)), "header")
         main = column(header, row(self.notice, margins=(24, 6, 24, 0)), self._pages, spacing=0)
         main.setStretch(2, 1)
-        self.setCentralWidget(frame(row(self.sidebar, main, spacing=0)))
+        self._content = frame(row(self.sidebar, main, spacing=0))
+        self.setCentralWidget(self._content)
         self._veil = QLabel("Drop pictures or a folder", self, alignment=Qt.AlignmentFlag.AlignCenter)
         self._veil.setObjectName("dropping")
         self._veil.hide()
