@@ -98,6 +98,8 @@ def test_a_selection_opens_attaches_or_is_asked_about(searcher, folder, monkeypa
     (folder / "copy.pdf").unlink()
     page = open_find(searcher, folder)
     shown(searcher, page, "lisbon")
+    page.box.returnPressed.emit()
+    assert page.focusWidget() is page.grid and len(page.grid.selection) == 1
     page.grid.selectAll()
     searcher.press(page, "Open")
     searcher.press(page, "Attach")

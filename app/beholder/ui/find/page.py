@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QHideEvent, QShowEvent
+from PySide6.QtGui import QGuiApplication, QHideEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from beholder.formatting.text import counted
@@ -73,6 +73,9 @@ class FindPage(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.box.textChanged.connect(lambda text: self._search(Query(text.strip())))
+        self.box.returnPressed.connect(self._enter_grid)
+        down = QShortcut(QKeySequence("Down"), self.box, context=Qt.ShortcutContext.WidgetShortcut)
+        down.activated.connect(self._enter_grid)
         self.grid.activated.connect(commands["Open"])
         self.grid.selectionModel().selectionChanged.connect(self._refresh)
         find.found.connect(self._on_found)
@@ -145,6 +148,11 @@ class FindPage(QWidget):
         self.grid.show_hits(self.controller.hits, is_new=is_new)
         self._stack.setCurrentWidget(self.grid if self.controller.hits else self.placeholder)
         self._refresh()
+
+    def _enter_grid(self) -> None:
+        if self.grid.isVisible() and self.controller.hits:
+            self.grid.setFocus()
+            self.grid.setCurrentIndex(self.grid.model().index(0, 0))
 
     def _refresh(self) -> None:
         query = self.controller.query

@@ -154,6 +154,8 @@ class Canvas(QGraphicsView):
             self._show(self._in_view)
 
     def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.StyleChange:
+            self.setBackgroundBrush(QColor(colour("side")))
         if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
             self.zoom(1 + event.value())
             return True
