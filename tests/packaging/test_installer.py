@@ -118,6 +118,7 @@ def test_install_use_upgrade_and_uninstall(monkeypatch, photo):
             assert subprocess.run([SETUP, "/S"]).returncode and stale.exists(), "a running program is left alone"
         finally:
             window.kill()
+    wait(has_ended)
 
     before = stored()
     assert {"model.safetensors", "conversations.sqlite"} <= {path.name for path in before}
