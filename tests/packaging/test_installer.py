@@ -110,9 +110,10 @@ def test_install_use_upgrade_and_uninstall(monkeypatch, photo):
 
     picture, stale = photo(int(time.time())), FOLDER / "_internal/from an older version.dll"
     stale.touch()
+    (lock := data_folder() / "window.lock").unlink(missing_ok=True)
     with subprocess.Popen([FOLDER / "Beholder.exe"]) as window:
         try:
-            wait((data_folder() / "conversations.sqlite").exists)
+            wait(lock.exists)
             os.startfile(FOLDER / "Beholder.exe", arguments=f'"{picture}"')  # as Explorer does, with no streams
             wait(lambda: is_attached(picture))
             assert subprocess.run([SETUP, "/S"]).returncode and stale.exists(), "a running program is left alone"
