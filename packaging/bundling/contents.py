@@ -39,6 +39,7 @@ _QT_PLUGINS = re.compile(
 _UNUSED_FILES = re.compile(
     r"(.*/)?libonnxruntime\.[^/]*|(.*/)?onnxruntime\.dll"  # the C library: the Python module holds its own copy
     r"|PySide6/(Qt/)?translations/.*|PySide6/opengl32sw\.dll"
+    r"|(av|sw)[a-z]+-\d+-\w+\.dll"  # second copies of those in av.libs
     r"|api-ms-win-[^/]*\.dll|ucrtbase\.dll"  # part of Windows since 10
     r"|[^/]*\.dist-info/(direct_url\.json|RECORD|uv_\w+\.json)"  # they name folders of the computer that built it
 )
