@@ -23,6 +23,15 @@ settings.load_profile("seeded")
 EXACT = LoadOptions(precision="fp32", threads=1)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """The real models' folder is shared, so one worker takes all the tests that use it."""
+    if config.pluginmanager.hasplugin("xdist"):
+        for item in items:
+            if "real_models" in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group("real models"))
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test has a data folder of its own, under a name that trips careless path handling."""

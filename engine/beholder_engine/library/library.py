@@ -308,7 +308,7 @@ class Library:
             chosen = options.precision if options.precision in info.precisions else info.precision
             store.write_choices(info := replace(info, precision=chosen))
             if listing:
-                backend = choose_backend(options.backend, this_system(), options.precision)
+                backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
                 info = download(self._hub(), listing, info, store.checkpoint(info), report, backend)
                 store.manifest(info).vouch()
             build = self._build(info, "onnx", options)

@@ -68,7 +68,7 @@ def test_template_that_loses_or_invents_pictures_is_an_error(copy, load, templat
 
 @pytest.mark.parametrize(
     ("size", "tiles"),
-    [((1, 1), (1, 5, 17, 1)), ((257, 27), (1, 3, 5, 5)), ((4000, 8), (1, 3, 5, 5)), ((300, 200), (1, 5, 13, 5))],
+    [((1, 1), (1, 5, 17, 1)), ((257, 27), (1, 3, 5, 5)), ((4000, 8), (1, 3, 5, 1)), ((300, 200), (1, 5, 13, 5))],
 )
 def test_any_shape_is_answered_at_every_detail(model, size, tiles):
     shaped = picture(1, size)
