@@ -45,7 +45,7 @@ def main():
 
         context, started = cold(), time.perf_counter()
         document = read_document(given.pdf)
-        list(context.prefill([Message("user", document)]))
+        list(context.prepare([Message("user", document)]))
         print(f"{len(document.pages)} pages are ready in {time.perf_counter() - started:.1f} s")
         print(f"a question's first token: {first_token(context, document, given.question):.2f} s")
         (photo := Path(scratch, "photo.jpg")).write_bytes(peer_inputs.photo())

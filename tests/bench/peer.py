@@ -169,7 +169,9 @@ def main():
     Library().install(given.model)
     given.photo = given.photo or peer_inputs.photo()
     given.receipt, given.screenshot = peer_inputs.receipt(), peer_inputs.screenshot()
-    given.tokenizer = Tokenizer.from_file(str(data_folder() / "models" / given.model / "checkpoint/tokenizer.json"))
+    given.tokenizer = Tokenizer.from_file(
+        str(data_folder() / "models" / given.model / "checkpoint/tokenizer.json")
+    ).compile()
     given.unending = {"logit_bias": {given.tokenizer.token_to_id("<end_of_utterance>"): -100}}
     ours = [sys.executable, "-m", "beholder", "serve", "--model", given.model]
     peer = [given.server, "-m", given.text, "--mmproj", given.vision, "-c", "8192", "--host", "127.0.0.1"]
