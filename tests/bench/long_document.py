@@ -20,7 +20,7 @@ RELEASE = """
 import sys, tempfile, pathlib
 from beholder_engine import *
 library = Library(cache=pathlib.Path(tempfile.mkdtemp(dir=sys.argv[2])))
-context = library.load(library.install(library.default_id).id).context()
+context = library.load(library.install(sys.argv[3]).id).context()
 *_, answer = context.ask([Message("user", *read_media(sys.argv[1]), "What is this?")], Options(max_tokens=1))
 print(answer.first_token_s)
 """
@@ -50,7 +50,9 @@ def main():
         print(f"a question's first token: {first_token(context, document, given.question):.2f} s")
         (photo := Path(scratch, "photo.jpg")).write_bytes(peer_inputs.photo())
         if given.against:
-            seconds = float(subprocess.check_output([given.against, "-c", RELEASE, photo, scratch]))
+            seconds = float(
+                subprocess.check_output([given.against, "-c", RELEASE, photo, scratch, Library().default_id])
+            )
             print(f"the other release's, about a 12-megapixel photo: {seconds:.2f} s")
         pairs = [
             [

@@ -106,10 +106,10 @@ def long_prompt(client, given, process, *, fill):
         "decode at depth 4,000 (ms a token)": decode_ms(stamps, usage),
     }
     if fill:
-        more = peer_inputs.text(given.tokenizer, 8000 - usage["total_tokens"] - PHOTO_TOKENS, 1)
+        more = peer_inputs.text(given.tokenizer, 7600 - usage["total_tokens"] - PHOTO_TOKENS, 1)
         chat += [{"role": "assistant", "content": text}, user(given.photo, more, detail="high")]
-        _, _, usage = turn(client, chat, max_tokens=2)
-        assert abs(usage["prompt_tokens"] - 8000) < 50, usage
+        _, _, usage = turn(client, chat, max_tokens=400, **given.unending)  # a prompt must leave room to answer
+        assert abs(usage["total_tokens"] - 8000) < 60, usage
         family = [process, *process.children(recursive=True)]
         peaks = (Path(f"/proc/{each.pid}/status").read_text().split("VmHWM:")[1].split()[0] for each in family)
         figures["peak memory at 8,000 tokens (MB)"] = sum(map(int, peaks)) * 1024 / 1e6
