@@ -172,7 +172,10 @@ def main():
     given.tokenizer = Tokenizer.from_file(
         str(data_folder() / "models" / given.model / "checkpoint/tokenizer.json")
     ).compile()
-    given.unending = {"logit_bias": {given.tokenizer.token_to_id("<end_of_utterance>"): -100}}
+    given.unending = {
+        "logit_bias": {given.tokenizer.token_to_id("<end_of_utterance>"): -100},
+        "stop_on_repetition": False,
+    }
     ours = [sys.executable, "-m", "beholder", "serve", "--model", given.model]
     peer = [given.server, "-m", given.text, "--mmproj", given.vision, "-c", "8192", "--host", "127.0.0.1"]
     peer += ["-t", str(psutil.cpu_count(logical=False))]
