@@ -83,7 +83,7 @@ def fit(weight: Floats, x: Floats) -> Int4Weights:
 
 def _feedback(x: Floats, mix: Floats) -> Floats:
     """Row j says how much of each earlier column's error to add to column j."""
-    moments = x.T @ x
+    moments = x.T @ x.copy()  # numpy's shortcut for x.T @ x gave wrong sums on Arm with 512-bit SVE, under QEMU
     energy = moments.diagonal()
     moments[np.diag_indices(len(moments))] += _DAMPING * energy + _FLOOR * energy.mean() + 1e-6
     moments = _mixed(_mixed(moments, mix).T, mix)
