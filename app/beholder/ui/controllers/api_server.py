@@ -50,7 +50,7 @@ class ApiServerController(QObject):
                 models.load_now,
                 lambda: models.host.embedder(models.library, self._preferences.current.load_options()),
                 known=lambda: models.models,
-                helper=lambda name: models.host.helper(models.library, name, settings.load_options("onnx")),
+                helper=models.helper_now,
             )
             self.server = ApiServer(service, settings.api_port, settings.api_key)
 

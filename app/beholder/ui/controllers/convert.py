@@ -14,7 +14,6 @@ from beholder.core.worker import Priority
 from beholder.formatting.errors import describe_error
 from beholder.ui.controllers.convertibles import Convertible
 from beholder.ui.controllers.models import ModelController
-from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import Cancelled, ModelError, ModelInfo, Progress
 
@@ -39,11 +38,10 @@ class ConvertController(QObject):
     changed = Signal()
     page_done = Signal(object, int)
 
-    def __init__(self, tasks: TaskManager, models: ModelController, preferences: Preferences) -> None:
+    def __init__(self, tasks: TaskManager, models: ModelController) -> None:
         super().__init__()
         self._tasks = tasks
         self._models = models
-        self._preferences = preferences
         self._job = 0
         self.files: list[Convertible] = []
         self.working_on: Convertible | None = None
@@ -112,8 +110,7 @@ class ConvertController(QObject):
     def _helper(self) -> Model | None:
         """For the engine's thread."""
         try:
-            options = self._preferences.current.load_options("onnx")
-            return self._models.host.helper(self._models.library, beholder_engine.Converter.HELPER_ID, options)
+            return self._models.helper_now(beholder_engine.Converter.HELPER_ID)
         except ModelError as error:
             self._models.message.emit(describe_error(error))
             return None

@@ -95,6 +95,10 @@ class ModelController(QObject):
         self._embedder_used.emit()
         return self.host.embedder(self.library, self._preferences.current.load_options("onnx"))
 
+    def helper_now(self, model_id: str) -> Model | None:
+        """For the engine's thread. None if it is not installed."""
+        return self.host.helper(self.library, model_id, self._preferences.current.load_options("onnx"))
+
     def unavailable_reason(self, capability: str) -> str:
         """Why the active model cannot do something, or nothing if it can."""
         if not self.active:

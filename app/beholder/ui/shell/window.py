@@ -136,7 +136,7 @@ class MainWindow(QMainWindow):
             from beholder.ui.controllers.convert import ConvertController  # not at launch
             from beholder.ui.convert.page import ConvertPage
 
-            run = ConvertController(self.tasks, self.models, self.preferences)
+            run = ConvertController(self.tasks, self.models)
             self.convert = ConvertPage(run, self.models, self.tasks, self.notice.tell)
             self._pages.addWidget(self.convert)
         self._pages.setCurrentWidget(self.convert)
