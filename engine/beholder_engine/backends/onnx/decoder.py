@@ -110,6 +110,9 @@ class OnnxState:
         # The operator wants as many columns as it has rows of queries, which are padded to an even number.
         columns = _round_up(max(length, len(embeds) * self._group), self._column_step)
         self._reserve(columns)
+        options = ort.RunOptions()
+        if self._capacity - columns < len(embeds):  # the cache is about to grow, and its scratch blocks will not fit
+            options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
         inputs: dict[str, NDArray[Any]] = {
             "embeds": np.ascontiguousarray(embeds[None]),
             "start": np.array([self.length], np.int64),
@@ -126,7 +129,7 @@ class OnnxState:
             binding.bind_cpu_input(name, value)
         found = np.empty((1, logits_to_keep, self._network.vocab_size), np.float32)
         binding.bind_output("logits", "cpu", 0, np.float32, found.shape, found.ctypes.data)
-        self._session.run_with_iobinding(binding)
+        self._session.run_with_iobinding(binding, options)
         return found.reshape(found.shape[1:])
 
     def truncate(self, length: int) -> None:

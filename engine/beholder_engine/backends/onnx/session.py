@@ -25,6 +25,9 @@ def load_session(path: Path, threads: int, *, gpu: bool = False) -> ort.Inferenc
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions
     options.add_session_config_entry("session.force_spinning_stop", "1")  # spin within a call, sleep between calls
+    # The default split can leave a short loop, such as one over three KV heads, to a single thread.
+    options.add_session_config_entry("session.dynamic_block_base", "1")
+    options.enable_mem_pattern = False  # a plan for each shape of input takes a second block of scratch memory
     if gpu:
         use_gpu(options)
     try:
