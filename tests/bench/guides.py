@@ -1,6 +1,6 @@
 """Accuracy of guided answers.
 
-python -m tests.bench.guides SAMPLES [--model ID] [photos] [receipts] [schemas]
+python -m tests.bench.guides SAMPLES [--model ID] [photos] [labels] [receipts] [schemas]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import json
 import random
 import statistics
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import jsonschema
@@ -36,6 +37,16 @@ def photos(context, samples):
         right.append(answer.result.choice == label)
         seconds.append(answer.first_token_s)
     return f"{sum(right)} of {len(right)} right; {statistics.median(seconds):.2f} s for five options on a seen picture"
+
+
+def labels(context, samples):
+    choice = Choice(sorted({truth["label"] for _, truth in labelled(samples, "photos-more")})[:100])
+    seconds = []
+    for picture, _ in islice(labelled(samples, "photos"), 5):
+        list(context.prepare([Message("user", picture)]))
+        *_, answer = context.ask([Message("user", picture, WHAT)], guide=choice)
+        seconds.append(answer.first_token_s)
+    return f"{statistics.median(seconds):.2f} s for 100 options on a seen picture"
 
 
 def receipts(context, samples):
@@ -72,7 +83,7 @@ def schemas(context, samples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", type=Path)
-    parser.add_argument("parts", nargs="*", default=["photos", "receipts", "schemas"])
+    parser.add_argument("parts", nargs="*", default=["photos", "labels", "receipts", "schemas"])
     parser.add_argument("--model", default="smolvlm2-500m")
     arguments = parser.parse_intermixed_args()
     library = Library()

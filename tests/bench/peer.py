@@ -74,6 +74,12 @@ def decode_ms(stamps, usage):
     return 1000 * (stamps[-1] - stamps[0]) / (usage["completion_tokens"] - 1)
 
 
+def unrepeated_ms(client, chat, given):
+    """A small model that may not stop soon repeats itself, which flatters speculative decoding."""
+    stamps, _, usage = turn(client, chat, presence_penalty=2, frequency_penalty=2, **given.unending)
+    return decode_ms(stamps, usage)
+
+
 def pictures(client, given):
     chat = [user(given.photo, DESCRIBE, detail="high")]
     stamps, text, usage = turn(client, chat, **given.unending)
@@ -89,6 +95,7 @@ def pictures(client, given):
         "decode at depth 900 (ms a token)": decode_ms(stamps, usage),
         "ten-field JSON (s)": guided[-1],
     }
+    figures["decode at depth 900, repeats penalised (ms a token)"] = unrepeated_ms(client, chat[:1], given)
     for name, picture, tiles in (("receipt", given.receipt, 9), ("screenshot", given.screenshot, 13)):
         stamps, _, usage = turn(client, [user(picture, DESCRIBE, detail="high")], max_tokens=2, **given.unending)
         assert usage["prompt_tokens"] > tiles * TILE_TOKENS, usage
@@ -104,6 +111,7 @@ def long_prompt(client, given, process, *, fill):
     figures = {
         "prefill of 4,000 tokens (s)": stamps[0],
         "decode at depth 4,000 (ms a token)": decode_ms(stamps, usage),
+        "decode at depth 4,000, repeats penalised (ms a token)": unrepeated_ms(client, chat, given),
     }
     if fill:
         more = peer_inputs.text(given.tokenizer, 7600 - usage["total_tokens"] - PHOTO_TOKENS, 1)

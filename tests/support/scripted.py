@@ -6,12 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from beholder_engine.generation.prompt_lookup import draft_tokens
 from beholder_engine.library.builds import Build
 from beholder_engine.nn.checkpoint import Checkpoint
 from beholder_engine.prompt.tokenizer import Tokenizer
 
 _MARKS = ("<think>", "</think>", "<|channel>", "<channel|>", "<tool_call>", "</tool_call>")
 _FINGERPRINT = 16  # values that are enough to tell embeddings apart
+
+
+def _unsteered(state, logits):
+    return logits
 
 
 class Script:
@@ -25,8 +30,9 @@ class Script:
         self.state = None  # the state that was used last
         self.decoder = self.encoder = None  # those that were loaded last
         self.before_forward = self.before_encode = lambda *_: None
-        self.steer = lambda state, logits: logits
+        self.steer = _unsteered
         self.computes = True  # without this, a long scripted answer skips the real decoder
+        self.speculates = True  # unless it steers, which takes one forward pass for each token
         self.token_of_embedding, self.key_of_kv = {}, {}
         load = Build.runtime
 
@@ -36,7 +42,11 @@ class Script:
             self.encoder = real.encoder and ScriptedEncoder(self, real.encoder)
             return replace(real, decoder=self.decoder, encoder=self.encoder)
 
+        def draft(keys, most):
+            return draft_tokens(keys, most) if self.speculates and self.steer is _unsteered else []
+
         monkeypatch.setattr(Build, "runtime", runtime)
+        monkeypatch.setattr("beholder_engine.generation.sequence.draft_tokens", draft)
 
     def reply(self, *parts):
         """From now on the model writes these texts, special tokens and token ids, and then ends its turn."""
@@ -118,7 +128,8 @@ class ScriptedState:
     def __init__(self, decoder):
         self.decoder, self.script, self.real = decoder, decoder.script, decoder.real.new_state()
         self.keys = []
-        self.last_logits = None  # the real decoder's, from the last pass that wanted any
+        self.last_logits = None  # the real decoder's, from the last pass that wanted any, less a rejected draft
+        self._logits_by_length = {}
         self.snapshot, self.restore = self.real.snapshot, self.real.restore
         self.script.state = self
 
@@ -138,7 +149,8 @@ class ScriptedState:
         fingerprints = (row[:_FINGERPRINT].tobytes() for row in embeds)
         self.keys += [script.token_of_embedding.get(each, -1 - zlib.crc32(each)) for each in fingerprints]
         if logits_to_keep:
-            self.last_logits = logits[-1].copy()
+            self._logits_by_length = dict(enumerate(logits.copy(), self.length + 1 - logits_to_keep))
+            self.last_logits = self._logits_by_length[self.length]
             logits[-1] = script.steer(self, logits[-1])
         return logits
 
@@ -146,6 +158,7 @@ class ScriptedState:
         self.script.state = self
         self.real.truncate(length)
         del self.keys[length:]
+        self.last_logits = self._logits_by_length.get(self.length, self.last_logits)
 
     def export_kv(self, start, end):
         kv = self.real.export_kv(start, end)

@@ -22,6 +22,7 @@ class Runtime:
     encoder: VisionEncoder | None
     max_context: int | None = None  # where the backend allows less than the model
     pipelined: bool = False  # whether the next step starts while the last token is shown
+    batch_invariant: bool = False  # whether a token's logits are the same whatever goes through beside it
 
 
 class Backend(Protocol):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -24,7 +24,7 @@ class Failover:
         self._lock = threading.Lock()
 
     def runtime(self) -> Runtime:
-        return Runtime(self, self if self.current.encoder else None, self.current.max_context, self.current.pipelined)
+        return replace(self.current, decoder=self, encoder=self if self.current.encoder else None)
 
     def embed(self, tokens: Sequence[int]) -> Floats:
         return self.current.decoder.embed(tokens)

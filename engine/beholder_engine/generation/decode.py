@@ -95,7 +95,7 @@ class DecodeLoop:
         constraint = self._constraint
         if constraint and (forced := constraint.fast_forward(budget)):
             return self._scored(forced, None)  # they need no logits, so they go through the model together
-        logits = sequence.logits()
+        logits = sequence.logits(ahead=budget - 1)
         for process in self._processors:
             logits = process(self.tokens, logits)
         if constraint:

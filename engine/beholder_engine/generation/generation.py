@@ -49,6 +49,10 @@ class Generation:
         """An answer that was not generated, with the cost of the request so far."""
         return replace(self._answer(reason, None), text=text)
 
+    def encode_ahead(self, picture: Picture, is_unwanted: Callable[[], bool]) -> None:
+        detail = picture.detail or self.options.detail
+        self._sequence.encode_ahead(picture, detail, lambda: self.cancelled() or is_unwanted())
+
     def generate(self, messages: Sequence[Message], constraint: Constraint | None) -> Events:
         if self.options.answer_prefix and (constraint or self.options.thinking):
             raise InputError("An answer can be continued only in free text, and without thinking.")

@@ -10,8 +10,11 @@ import numpy as np
 from beholder_engine.cache.prefix import PrefixCache, common_prefix_length
 from beholder_engine.cache.vision import Tile, VisionFeatureCache
 from beholder_engine.generation.positions import mrope_position_ids
+from beholder_engine.generation.prompt_lookup import draft_tokens
 from beholder_engine.generation.rewind import SnapshotRewinder, TrimRewinder
 from beholder_engine.generation.sampling import log_softmax
+from beholder_engine.media.detail import Detail
+from beholder_engine.media.items import Media
 from beholder_engine.prompt.builder import Prompt
 from beholder_engine.types.events import Progress
 from beholder_engine.types.protocols import BranchingState, Decoder, DecoderState, Floats
@@ -29,6 +32,7 @@ class ModelRunner:
     features: VisionFeatureCache | None
     prefix_cache: PrefixCache
     pipeline: Executor | None = None  # where a decode step runs while the last token is shown
+    speculative: bool = False  # whether a decode step also verifies a draft of the tokens after it
 
 
 class TokenSequence:
@@ -42,8 +46,10 @@ class TokenSequence:
         self._owner = owner
         self._state = runner.decoder.new_state()
         self._step: Future[Floats] | None = None  # the forward pass that is under way
+        self._draft: list[tuple[int, Floats]] = []  # tokens that the KV cache holds beyond the keys, with their logits
         self.keys: list[int] = []
         self.tiles_encoded = 0
+        self._encoded_ahead = b""  # the digest of a tile that is counted once a prompt uses it
         self._rewinder = (SnapshotRewinder if runner.has_recurrent_state else TrimRewinder)(runner.prefix_cache)
         self._tiles: dict[int, Tile] = {}  # those that may yet be prefilled, by first position
         self._grids: dict[int, tuple[int, int]] = {}  # for M-RoPE, by first position
@@ -53,6 +59,7 @@ class TokenSequence:
     @property
     def state(self) -> DecoderState:
         self._finish_step()
+        self._drop_draft()
         return self._state
 
     @property
@@ -75,10 +82,14 @@ class TokenSequence:
         self._drop_prefilled_tiles()
 
     def extend(self, keys: list[int]) -> None:
-        if keys:
-            self._finish_step()
-            self.keys += keys
-            self._logits = None
+        self._finish_step()
+        for key in keys:
+            if self._draft and self._draft[0][0] == key:
+                _, self._logits = self._draft.pop(0)
+            else:
+                self._drop_draft()
+                self._logits = None
+            self.keys.append(key)
 
     def truncate(self, length: int) -> None:
         if length < len(self.keys):
@@ -99,20 +110,31 @@ class TokenSequence:
         while not cancelled() and (progress := next(steps, None)):
             yield progress
 
-    def logits(self) -> Floats:
-        """The next token's logits, in an array that is the caller's own."""
-        for _ in self.prefill(logits=True):
-            pass
+    def logits(self, *, ahead: int = 0) -> Floats:
+        """The next token's logits, in an array that is the caller's own. Up to `ahead` tokens may be drafted."""
+        if self._logits is None and self._runner.speculative and self.state.length == len(self.keys) - 1:
+            self._verify(draft_tokens(self.keys, ahead))
+        if self._logits is None:
+            for _ in self.prefill(logits=True):
+                pass
         assert self._logits is not None
         return self._logits.copy()
 
     def start_step(self) -> None:
         """On a pipelined runner, set the last token going through the decoder, and return at once."""
-        start = self.state.length
-        if (pipeline := self._runner.pipeline) and start == len(self.keys) - 1:
+        if (pipeline := self._runner.pipeline) and (start := self.state.length) == len(self.keys) - 1:
             embeds = self._input_embeddings(start, start + 1, {})
             position_ids = mrope_position_ids(start, start + 1, self._grids)
             self._step = pipeline.submit(self._state.forward, embeds, position_ids, 1)
+
+    def encode_ahead(self, media: Media, detail: Detail, cancelled: Callable[[], bool]) -> None:
+        """Put the first tile of a picture in the feature cache, before there is a prompt."""
+        if not (features := self._runner.features):
+            return
+        tile = features.tiles(media, detail, self._owner)[0]
+        is_missing = not cancelled() and features.cached(tile) is None
+        if is_missing and features.encode(tile, self._owner, cancelled) is not None:
+            self._encoded_ahead = tile.digest
 
     def logprobs(self, tokens: list[int], start: int) -> list[float]:
         """Each token's log-probability, were they to stand from position `start`. The keys end as they began."""
@@ -159,9 +181,8 @@ class TokenSequence:
             chunks[-1][index] = ending
         position_ids = mrope_position_ids(len(self.keys), len(self.keys) + PREFILL_CHUNK, self._grids)
         for chunk in chunks:
-            embeds = map(self._runner.decoder.embed, chunk.values())
-            padded = [np.pad(each, ((0, 0), (0, self._runner.input_width - each.shape[1]))) for each in embeds]
-            yield dict(zip(chunk, self.state.forward_branches(padded, position_ids), strict=True))
+            embeds = [self._padded(self._runner.decoder.embed(ending)) for ending in chunk.values()]
+            yield dict(zip(chunk, self.state.forward_branches(embeds, position_ids), strict=True))
 
     def fork(self) -> "TokenSequence":
         """An independent copy, with no owner."""
@@ -188,6 +209,21 @@ class TokenSequence:
         if step and not step.exception():
             self._logits = step.result()[0]
             self._rewinder.after_forward(self._state)
+
+    def _verify(self, draft: list[int]) -> None:
+        """Run the last key with a draft of what follows. `extend` keeps as much of that as turns out to be right."""
+        if draft:
+            embeds = self._padded(self._runner.decoder.embed([self.keys[-1], *draft]))
+            self._logits, *following = self._forward(embeds, len(embeds))
+            self._draft = list(zip(draft, following, strict=True))
+
+    def _drop_draft(self) -> None:
+        if self._draft:
+            self._state.truncate(len(self.keys))
+            self._draft = []
+
+    def _padded(self, embeds: Floats) -> Floats:
+        return np.pad(embeds, ((0, 0), (0, self._runner.input_width - embeds.shape[1])))
 
     def _prefill(self, logits: bool, cancelled: Callable[[], bool]) -> Iterator[Progress]:
         if logits:
@@ -222,6 +258,8 @@ class TokenSequence:
                 missing.append(tile)
             else:
                 image_embeds[digest] = embeds
+                self.tiles_encoded += digest == self._encoded_ahead
+        self._encoded_ahead = b""
         for done, tile in enumerate(missing):
             yield Progress("looking", done, len(missing))
             if (embeds := features.encode(tile, self._owner, cancelled)) is None:

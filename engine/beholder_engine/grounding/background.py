@@ -10,12 +10,18 @@ from beholder_engine.types.events import Progress
 
 T = TypeVar("T")
 _POLL_S = 0.25
+_CACHED_S = 0.05  # work that ends sooner than this was a look-up
 
 
 def with_progress(
-    work: Callable[[Callable[[], bool], OnProgress], T], cancelled: Callable[[], bool]
+    work: Callable[[Callable[[], bool], OnProgress], T],
+    cancelled: Callable[[], bool],
+    meanwhile: Callable[[Future[T]], None],
 ) -> Generator[Progress, None, T]:
-    """`work` is given a cancel check and a progress callback. Closing the generator cancels it."""
+    """`work` is given a cancel check and a progress callback. Closing the generator cancels it.
+
+    `meanwhile` runs on the caller's thread, unless the work ends at once.
+    """
     future: Future[T] = Future()
     closed = threading.Event()
     latest = [Progress("text", 0, 1)]
@@ -31,6 +37,9 @@ def with_progress(
 
     threading.Thread(target=run, name="text", daemon=True).start()
     try:
+        if not wait([future], _CACHED_S).done:
+            yield latest[0]
+            meanwhile(future)
         while not wait([future], _POLL_S).done:
             yield latest[0]
         return future.result()

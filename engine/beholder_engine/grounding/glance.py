@@ -16,3 +16,9 @@ def glanced(picture: Picture, page: Page, usual: Detail) -> Picture:
         return picture
     is_photo = not page.has_print and max(picture.size) > _MAX_SMALL_EDGE
     return picture.with_detail("low") if is_photo or page.is_dense else picture
+
+
+def expected(picture: Picture, usual: Detail) -> Picture:
+    """What `glanced` is likeliest to give, before the print is known."""
+    is_auto = (picture.detail or usual) == "auto"
+    return picture.with_detail("low") if is_auto and max(picture.size) > _MAX_SMALL_EDGE else picture

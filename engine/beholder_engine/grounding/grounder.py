@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from beholder_engine.grounding.fields.extraction import FieldExtraction
 
 _MAX_FIELD_PAGES = 30
+_MAX_PIXELS_AHEAD = 25_000_000  # OCR and the tower may each hold a copy of them
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,9 @@ class PrintGrounder:
     def _read(
         self, host: Generation, messages: Sequence[Message], *, guide: Guide | None = None, is_draft: bool = False
     ) -> Generator[Progress, None, _Reading]:
+        question = messages[-1].text
+        copies = guide is None and intent.wants_transcript(question)
+
         def read(cancelled: Callable[[], bool], on_progress: OnProgress) -> _Reading:
             gatherer = EvidenceGatherer(
                 reader=TextReader(self._disk, host.conversation, cancelled),
@@ -122,8 +128,6 @@ class PrintGrounder:
             evidence = gatherer.gather(messages, host.options.detail, is_draft=is_draft)
             texts = [evidence.worked_out, *(page.text for page in evidence.pages)]
             texts += [gatherer.search.index(each).text for each in evidence.documents]
-            question = messages[-1].text
-            copies = guide is None and intent.wants_transcript(question)
             return _Reading(
                 evidence,
                 "\n".join(texts),
@@ -131,7 +135,19 @@ class PrintGrounder:
                 *_pages_for_fields(gatherer, evidence, guide),
             )
 
-        return with_progress(read, host.cancelled)
+        def encode_ahead(reading: Future[_Reading]) -> None:
+            """OCR leaves much of the processor idle. A transcript or a page's fields may not need the model at all."""
+            pictures = [part for part in messages[-1].parts if isinstance(part, Picture)]
+            is_small = len(pictures) == 1 and math.prod(pictures[0].size) <= _MAX_PIXELS_AHEAD
+            if is_small and not copies and not isinstance(guide, JsonSchema):
+                guess = glance.expected(pictures[0], host.options.detail)
+                host.encode_ahead(guess, lambda: reading.done() and not _shows(reading, guess))
+
+        return with_progress(read, host.cancelled, encode_ahead)
+
+
+def _shows(reading: Future[_Reading], picture: Picture) -> bool:
+    return not reading.exception() and picture in reading.result().evidence.messages[-1].parts
 
 
 def _extraction(host: Generation, guide: JsonSchema, pages: list[Page]) -> FieldExtraction | None:

@@ -57,6 +57,8 @@ def load_model(
         features=features,
         prefix_cache=PrefixCache(disk, namespace),
         pipeline=ThreadPoolExecutor(1, "decode") if runtime.pipelined else None,
+        # Recurrent state cannot go back to the middle of a draft.
+        speculative=runtime.batch_invariant and not architecture.decoder.recurrent_layers,
     )
     return Model(
         model_id=build.info.id,

@@ -1,6 +1,7 @@
 """Answers about a picture with print on it. The OCR is real, and the model says what it is told to."""
 
 import threading
+import time
 
 import pytest
 
@@ -156,6 +157,40 @@ def test_auto_takes_one_tile_of_a_photo_and_more_where_there_is_some_print(model
     by_size = model.view(shown, options.detail, read_text=False).tiles
     assert by_size > 1 and answer.tiles_encoded == (1 if is_glanced else by_size)
     assert model.view(shown, options.detail, read_text=options.read_text).tiles == answer.tiles_encoded
+
+
+@pytest.fixture
+def slow_ocr(monkeypatch):
+    """OCR that ends only once the tower has begun."""
+    began, read = threading.Event(), Ocr.read
+    monkeypatch.setattr(Ocr, "read", lambda *given: began.wait(30) and read(*given))
+    return began
+
+
+def test_a_photo_is_encoded_once_while_its_print_is_looked_for(model, script, slow_ocr):
+    calls = []
+    script.before_encode = lambda cancelled: calls.append(slow_ocr.set())
+    messages = [user(picture_from_image(landscape((610, 400))), "Describe it.")]
+    context = model.context()
+    answer = ask(context, messages)
+    assert (len(calls), answer.tiles_encoded) == (1, 1)
+    assert answer.text == ask(model.context(), messages, detail="low", read_text=False).text
+    assert ask(context, messages).tiles_encoded == 0
+
+
+def test_a_tile_begun_during_ocr_is_given_up_where_the_print_calls_for_others(model, script, slow_ocr):
+    given_up = []
+
+    def first_tile(cancelled):
+        script.before_encode = lambda _: None
+        slow_ocr.set()
+        given_up.append(any(cancelled() or time.sleep(0.02) for _ in range(1500)))
+
+    script.before_encode = first_tile
+    shown = picture_from_image(mail().crop((0, 0, 518, 170)))
+    answer = ask(model.context(), [user(shown, "Describe it.")])
+    assert given_up == [True] and answer.finish_reason != "cancelled"
+    assert answer.tiles_encoded == model.view(shown).tiles > 1
 
 
 def test_an_invented_file_name_is_flagged_and_an_unrelated_answer_cites_nothing(model, script):

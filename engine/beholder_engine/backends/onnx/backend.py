@@ -61,4 +61,5 @@ class OnnxBackend:
         return Runtime(
             OnnxDecoder(folder / "decoder.onnx", decoder, threads),
             OnnxEncoder(folder / "vision.onnx", vision, threads, gpu=self._gpu) if vision else None,
+            batch_invariant=True,
         )
