@@ -172,7 +172,7 @@ def main():
         parser.add_argument(name)
     parser.add_argument("--model", default="smolvlm-256m")
     parser.add_argument("--pairs", type=int, default=3)
-    parser.add_argument("--photo", type=lambda path: Path(path).read_bytes(), help="4:3 or 3:2; else a drawing")
+    parser.add_argument("--photo", type=lambda path: Path(path).read_bytes(), help="4:3 or 3:2, with no print")
     given = parser.parse_args()
     Library().install(given.model)
     given.photo = given.photo or peer_inputs.photo()
