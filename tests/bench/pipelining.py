@@ -20,7 +20,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="smolvlm-256m")
     library = Library()
-    build = library._build(library.install(parser.parse_args().model), "onnx", LoadOptions())
+    build = library._installation(library.install(parser.parse_args().model)).build("onnx", LoadOptions())
     runtime = build.runtime(0)
     with uncached_model(build, runtime) as plain, uncached_model(build, replace(runtime, pipelined=True)) as pipelined:
         ratios = [speed(pipelined) / speed(plain) for _ in range(PAIRS)]

@@ -26,7 +26,7 @@ STEPS, ROUNDS = 32, 5
 class Ours:
     def __init__(self, library, name, precision, threads):
         options = LoadOptions(precision=precision)
-        build = library._build(library.install(name, options), "onnx", options)
+        build = library._installation(library.install(name, options)).build("onnx", options)
         if precision == "int8":
             build.make_self_contained()
         files = [*build.folder.glob("decoder.*"), *build.folder.glob("tables/*embed_tokens*")]

@@ -26,7 +26,7 @@ def main():
     parser.add_argument("--model", default="smolvlm2-500m")
     given = parser.parse_args()
     library = Library()
-    build = library._build(library.install(given.model), "onnx", LoadOptions())
+    build = library._installation(library.install(given.model)).build("onnx", LoadOptions())
     runtime = build.runtime(0)
     ratios = {}
     with uncached_model(build, runtime) as fast, uncached_model(build, replace(runtime, batch_invariant=False)) as slow:

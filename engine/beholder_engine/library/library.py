@@ -4,39 +4,33 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from beholder_engine.backends.choice import (
     available_backends,
-    backend_named,
     check_variant,
     choose_backend,
     this_system,
 )
 from beholder_engine.backends.recipes import Precision
-from beholder_engine.backends.variants import VARIANTS, Variant
+from beholder_engine.backends.variants import VARIANTS
 from beholder_engine.cache.disk import DEFAULT_BYTES, CacheInfo, DiskCache
-from beholder_engine.errors import DamagedModel, InputError, ModelError
+from beholder_engine.errors import InputError
 from beholder_engine.folders import cache_folder, data_folder
 from beholder_engine.library.catalogue import READY_MADE_FAMILY, ModelInfo, catalogue, default_id, embedder_id
+from beholder_engine.library.installation import Installation
 from beholder_engine.library.load_options import LoadOptions
-from beholder_engine.library.polling import polled
 from beholder_engine.library.progress import InstallProgress, Reporter
 from beholder_engine.library.store import ModelStore
-from beholder_engine.nn.weight_files import is_weights
 
 # The network, numerical and runtime libraries are imported where they are used, so that a window can open first.
 if TYPE_CHECKING:
     from beholder_engine.embedding.embedder import Embedder
     from beholder_engine.generation.model import Model
-    from beholder_engine.library.accelerator import Candidate
-    from beholder_engine.library.builds import Build
     from beholder_engine.library.hub import Hub
 
 Name = str | os.PathLike[str]
@@ -117,22 +111,8 @@ class Library:
         backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
         check_variant(options.variant, backend)
         info = self.find(name)
-        options = _for_model(info, options)
         report = Reporter(progress, cancel)
-        with self._explained(info):
-            if not info.installed:
-                info = self._first_install(info, options, report)
-            elif info.freed and self._lacks_a_build(info, backend, options, thorough=verify):
-                info = self._repair(replace(info, freed=False), report)
-            elif self._damaged_files(info, options, report, thorough=verify):
-                info = self._repair(info, report)
-            # ONNX Runtime is what every other backend is checked against and falls back on.
-            self._build(info, "onnx", options).ensure(report.building)
-            # With "auto", the first load builds it, and falls back if that fails.
-            is_named = options.backend != "auto" or options.variant != "auto"
-            if is_named and not info.capabilities.embeddings and not info.freed:
-                self._build(info, backend, options).ensure(report.building)
-        return info
+        return self._installation(info).install(backend, _for_model(info, options), report, verify=verify)
 
     def load(
         self,
@@ -152,12 +132,13 @@ class Library:
             raise InputError(f"{info.name} makes embeddings and cannot chat. Choose another model.")
         options = _for_model(info, options)
         report = Reporter(progress, cancel)
-        plain = self._sound_build(info, options, report)
+        installation = self._installation(info)
+        plain = installation.sound_build(options, report)
         disk = DiskCache(self._cache, options.cache_bytes)
         if backend == "onnx" or info.helper or (backend == "gpu" and not info.capabilities.pictures):
             return load_model(plain, plain.runtime(options.threads), options, disk)
         return load_accelerated(
-            self._candidates(info, backend, options), plain, options=options, disk=disk, report=report
+            installation.candidates(backend, options), plain, options=options, disk=disk, report=report
         )
 
     def load_embedder(self, name: Name | None = None, options: LoadOptions = _DEFAULTS) -> Embedder:
@@ -166,9 +147,10 @@ class Library:
 
         info = self._installed(self.embedder_id if name is None else name)
         options = _for_model(info, options)
-        if not isinstance(build := self._build(info, "onnx", options), EmbedderBuild):
+        installation = self._installation(info)
+        if not isinstance(build := installation.build("onnx", options), EmbedderBuild):
             raise InputError(f"{info.name} does not make embeddings. {self.embedder_id} does.")
-        self._sound_build(info, options, Reporter(None, None))
+        installation.sound_build(options, Reporter(None, None))
         return build.embedder(options.threads)
 
     def use(self, name: Name) -> None:
@@ -179,63 +161,20 @@ class Library:
 
     def set_precision(self, name: Name, precision: Precision) -> None:
         """Choose what an installed model is loaded in, where options leave it open. `install` builds it beforehand."""
-        info = self._installed(name)
-        if precision not in info.precisions:
-            raise InputError(f"{info.name} can be kept in {' or '.join(info.precisions)}, not in {precision}.")
-        with self._explained(info):
-            if info.freed:  # refuses one that is not built
-                self._sound_build(info, LoadOptions(precision=precision), Reporter(None, None))
-            self._store(info).write_choices(replace(info, precision=precision))
+        self._installation(self._installed(name)).set_precision(precision)
 
     def free_download(self, name: Name) -> int:
         """Delete a model's downloaded weights, and its builds in other precisions. Returns the bytes freed.
 
         It goes on answering as before, offline. Another precision or backend then means downloading it again.
         """
-        info = self._installed(name)
-        if info.folder or info.family == READY_MADE_FAMILY:
-            kind = "a folder of your own" if info.folder else "its download"
-            raise InputError(f"{info.name} runs from {kind}, so there is nothing to free.")
-        store = self._store(info)
-        options = _for_model(info, _DEFAULTS)
-        with store.lock(info), self._explained(info):
-            before = store.size(info.id)
-            self._build(info, "onnx", options).is_sound(thorough=True)  # so that damage is mended while it can be
-            (build := self._sound_build(info, options, Reporter(None, None))).make_self_contained()
-            store.write_choices(replace(info, freed=True))
-            try:
-                for path in [path for path in store.checkpoint(info).iterdir() if is_weights(path.name)]:
-                    path.unlink()
-            except OSError as error:
-                raise ModelError(f"{info.name} could not be freed ({error.strerror}). Is it in use?") from error
-            for other in build.folder.parent.iterdir():
-                if other.is_dir() and f"-{info.precision}-" not in other.name:
-                    shutil.rmtree(other, ignore_errors=True)
-            return max(0, before - store.size(info.id))
+        return self._installation(self._installed(name)).free_download()
 
     def remove(self, name: Name) -> int:
         """Delete a model, whole or half-installed, and return the bytes freed. A folder of the user's is left alone."""
         if not (info := self._known(name)):
             raise self._unknown(name)
-        if info.status == "available":
-            raise InputError(f"{info.name} is not installed.")
-        store = self._store(info)
-        with store.lock(info):
-            freed = store.size(info.id)
-            home = store.model_dir(info.id)
-            try:
-                shutil.rmtree(home / "removing", ignore_errors=True)
-                if (home / "builds").exists():  # Windows keeps mapped files, and half a build must not pass for one
-                    (home / "builds").rename(home / "removing")
-                store.write(replace(info, status="unfinished"))
-                for folder in (home / "removing", home / "checkpoint", home):
-                    if folder.exists():
-                        shutil.rmtree(folder)
-            except OSError as error:
-                raise ModelError(f"{info.name} could not be deleted ({error.strerror}). Is it in use?") from error
-            if store.active_id == info.id:
-                store.set_active(None)
-        return freed
+        return self._installation(info).remove()
 
     def disk_bytes(self, name: Name) -> int:
         """What `remove` would free."""
@@ -269,7 +208,7 @@ class Library:
     ) -> BackendReport:
         """Probe the accelerator afresh, whatever it did before."""
         info = self._installed(name)
-        candidates = self._candidates(info, self.check_backend(options), _for_model(info, options))
+        candidates = self._installation(info).candidates(self.check_backend(options), _for_model(info, options))
         for each in candidates:
             each.record.forget()
         model = self.load(name, options, progress=progress, cancel=cancel)
@@ -293,81 +232,6 @@ class Library:
         from beholder_engine.library.hub import save_token
 
         save_token(token)
-
-    def _first_install(self, info: ModelInfo, options: LoadOptions, report: Reporter) -> ModelInfo:
-        from beholder_engine.library.loader import uncached_model
-        from beholder_engine.library.smoke_test import smoke_test
-        from beholder_engine.library.sources import download
-
-        store = self._store(info)
-        with store.lock(info):
-            # Asked first, so that a hub out of reach leaves no unfinished install behind.
-            asking = (self._hub().listing(each, info.revision) for each in [info.repository] if each)
-            listing = next(polled(asking, report.check), None)
-            store.write(replace(info, status="unfinished"))
-            chosen = options.precision if options.precision in info.precisions else info.precision
-            store.write_choices(info := replace(info, precision=chosen))
-            if listing:
-                backend = choose_backend(options.backend, this_system(), options.precision, to_run=False)
-                info = download(self._hub(), listing, info, store.checkpoint(info), report, backend)
-                store.manifest(info).vouch()
-            build = self._build(info, "onnx", options)
-            build.ensure(report.building)
-            if not info.helper:
-                report("checking", 0, 100)
-                with uncached_model(build, build.runtime(options.threads)) as model:
-                    info = replace(info, capabilities=model.capabilities, flaw=smoke_test(model))
-            store.write(info := replace(info, status="installed"))
-        return info
-
-    def _damaged_files(self, info: ModelInfo, options: LoadOptions, report: Reporter, *, thorough: bool) -> list[str]:
-        """Of the download. All of it is read before graphs are built, or they would keep its damage for good."""
-        thorough = not self._build(info, "onnx", options).is_sound(thorough=thorough) or thorough
-        manifest = self._store(info).manifest(info)
-        return manifest.damaged(thorough=thorough, on_read=lambda: report("checking", 0, 100))
-
-    def _repair(self, info: ModelInfo, report: Reporter) -> ModelInfo:
-        """It stays installed meanwhile, so that no other model becomes the active one."""
-        from beholder_engine.library.sources import download
-
-        store = self._store(info)
-        with store.lock(info):
-            listing = self._hub().listing(str(info.repository), info.revision)
-            self.clear_cache()  # it may hold what the damaged model computed
-            files = [each for each in listing.files if not (info.freed and each.is_weights)]
-            download(self._hub(), replace(listing, files=files), info, store.checkpoint(info), report)
-            store.manifest(info).vouch()
-            store.write_choices(info)
-        return info
-
-    def _lacks_a_build(self, info: ModelInfo, backend: str, options: LoadOptions, *, thorough: bool) -> bool:
-        """An accelerator's counts only if `thorough`: the model runs without it, and so needs no network."""
-        if not self._build(info, "onnx", options).is_sound(thorough=thorough):
-            return True
-        if not thorough or backend == "onnx" or info.helper:
-            return False
-        builds = [each.build for each in self._candidates(info, backend, options)]
-        return not any(each.is_sound(thorough=True) or each.unsupported_reason() for each in builds)
-
-    def _sound_build(self, info: ModelInfo, options: LoadOptions, report: Reporter) -> Build:
-        """For ONNX Runtime, with no use of the network."""
-        with self._explained(info):
-            if names := self._damaged_files(info, options, report, thorough=False):
-                raise DamagedModel(
-                    f"{info.name} is damaged: {', '.join(names)} changed after the download. "
-                    "Install it again, which fetches only that."
-                )
-            build = self._build(info, "onnx", options)
-            build.ensure(report.building)
-        return build
-
-    @contextmanager
-    def _explained(self, info: ModelInfo) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            folder = self._store(info).folder
-            raise ModelError(f"{info.name} could not be written to {folder}: {error.strerror}.") from error
 
     def _known(self, name: Name) -> ModelInfo | None:
         """A helper is known by its id alone: its repository may be installed as a chat model too."""
@@ -401,33 +265,8 @@ class Library:
     def _store(self, info: ModelInfo) -> ModelStore:
         return self._helper_store if info.helper else self._chat_store
 
-    def _build(self, info: ModelInfo, backend: str, options: LoadOptions) -> Build:
-        from beholder_engine.library.builds import Build
-        from beholder_engine.library.embedder_build import EmbedderBuild
-
-        store = self._store(info)
-        return (EmbedderBuild if info.capabilities.embeddings else Build)(
-            info,
-            source=store.checkpoint(info),
-            builds=store.model_dir(info.id) / "builds",
-            backend=backend_named(backend, options.variant),
-            plain=None if backend == "onnx" else self._build(info, "onnx", options),
-            precision=options.precision,
-            on_damage=self.clear_cache,  # it may hold what the damaged graphs computed
-        )
-
-    def _candidates(self, info: ModelInfo, backend: str, options: LoadOptions) -> list[Candidate]:
-        from beholder_engine.library.accelerator import Candidate
-        from beholder_engine.library.probe_record import ProbeRecord
-
-        variants: list[Variant] = (
-            [*VARIANTS] if backend == "coreml" and options.variant == "auto" else [options.variant]
-        )
-        builds = {each: self._build(info, backend, replace(options, variant=each)) for each in variants}
-        return [
-            Candidate(build, "" if variant == "auto" else variant, ProbeRecord(build, variant, this_system()))
-            for variant, build in builds.items()
-        ]
+    def _installation(self, info: ModelInfo) -> Installation:
+        return Installation(info, self._store(info), this_system(), self._hub, self.clear_cache)
 
     def _hub(self) -> Hub:
         from beholder_engine.library.hub import Hub

@@ -111,7 +111,7 @@ def test_a_variant_that_cannot_work_is_refused_on_every_path(mac, library, tiny_
 @pytest.fixture
 def pipelined(library, tiny_vision):
     """On ONNX Runtime, which is quicker here than the stand-in."""
-    build = library._build(library.install(tiny_vision), "onnx", LoadOptions())
+    build = library._installation(library.install(tiny_vision)).build("onnx", LoadOptions())
     with uncached_model(build, replace(build.runtime(1), pipelined=True)) as model:
         yield model
 
