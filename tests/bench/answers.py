@@ -1,6 +1,8 @@
 """Right answers about screenshots, documents, charts and photos, with the print read or not.
 
-python -m tests.bench.answers SAMPLES [--kind K]... [--no-text] [--first-seed N] [--count N]
+    python -m tests.bench.answers SAMPLES [--kind K]... [--no-text] [--first-seed N] [--count N] [--luatex PDF]
+
+The PDF is the 324-page LuaTeX manual of TeX Live 2022. Its questions are model-labelled, on pages drawn at random.
 """
 
 import argparse
@@ -11,6 +13,8 @@ from pathlib import Path
 from beholder_engine import Library, Message, Options, picture_from_image, read_document
 from tests.bench.samples import labelled, matches
 from tests.support.screenshots import screenshots
+
+KINDS = ("screenshots", "documents", "charts", "photos")
 
 
 def exactly(answer, truth):
@@ -28,6 +32,10 @@ def cases(arguments, kind):
         for name, questions in json.loads((arguments.samples / kind / "questions.json").read_bytes()).items():
             document = read_document(arguments.samples / kind / name)
             yield from ((document, each["question"], each, on_the_right_page) for each in questions)
+    elif kind == "luatex":
+        document = read_document(arguments.luatex)
+        questions = json.loads(Path(__file__).with_name("luatex_questions.json").read_bytes())
+        yield from ((document, each["question"], each, on_the_right_page) for each in questions)
     else:
         for picture, truth in labelled(arguments.samples, kind):
             asked = (
@@ -50,16 +58,17 @@ def on_the_right_page(answer, truth):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", type=Path)
-    parser.add_argument("--kind", action="append", choices=("screenshots", "documents", "charts", "photos"))
+    parser.add_argument("--kind", action="append", choices=KINDS)
     parser.add_argument("--no-text", action="store_true", help="the model alone, with read_text off")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=40, help="of screenshots")
+    parser.add_argument("--luatex", type=Path, metavar="PDF", help="ask about this manual, in place of the samples")
     arguments = parser.parse_args()
     library = Library()
     context = library.load(library.install(library.default_id).id).context("benchmark")
-    for kind in arguments.kind or ("screenshots", "documents", "charts", "photos"):
+    for kind in ["luatex"] if arguments.luatex else arguments.kind or KINDS:
         options = Options(
-            max_tokens=48 if kind in ("screenshots", "documents") else 24, read_text=not arguments.no_text
+            max_tokens=24 if kind in ("charts", "photos") else 48, read_text=not arguments.no_text
         )
         results = []
         for attached, question, truth, is_right in cases(arguments, kind):
