@@ -67,9 +67,7 @@ def main():
     library = Library()
     context = library.load(library.install(library.default_id).id).context("benchmark")
     for kind in ["luatex"] if arguments.luatex else arguments.kind or KINDS:
-        options = Options(
-            max_tokens=24 if kind in ("charts", "photos") else 48, read_text=not arguments.no_text
-        )
+        options = Options(max_tokens=24 if kind in ("charts", "photos") else 48, read_text=not arguments.no_text)
         results = []
         for attached, question, truth, is_right in cases(arguments, kind):
             *_, answer = context.ask([Message("user", attached, question)], options)
