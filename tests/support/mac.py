@@ -5,7 +5,7 @@ from pathlib import Path
 from beholder_engine.backends.choice import System
 from beholder_engine.backends.coreml import client
 from beholder_engine.backends.variants import VARIANTS
-from beholder_engine.library import library, probe
+from beholder_engine.library import installation, library, probe
 
 
 class PretendMac:
@@ -15,7 +15,7 @@ class PretendMac:
         monkeypatch.setattr(client, "PROGRAM", [str(Path(__file__).with_name("stand_in_mac.py"))])
         monkeypatch.setattr(library, "this_system", lambda: System("Darwin", "arm64", self.version))
         monkeypatch.setattr(probe, "MIN_SPEEDUP", 0)  # the evaluator is far slower than any runtime
-        monkeypatch.setattr(library, "VARIANTS", {"sequential": VARIANTS["sequential"]})  # each takes seconds to try
-        self.try_every_variant = lambda: monkeypatch.setattr(library, "VARIANTS", VARIANTS)
+        monkeypatch.setattr(installation, "VARIANTS", ["sequential"])  # each takes seconds to try
+        self.try_every_variant = lambda: monkeypatch.setattr(installation, "VARIANTS", VARIANTS)
         self.loads = scratch / "loads"  # a line for each function that is loaded, with where it may run
         monkeypatch.setenv("STAND_IN_LOADS", str(self.loads))
