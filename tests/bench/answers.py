@@ -28,14 +28,10 @@ def cases(arguments, kind):
         for each in screenshots(arguments.count, arguments.first_seed):
             picture = picture_from_image(each.image, each.name)
             yield from ((picture, question.text, question.answer, exactly) for question in each.questions)
-    elif kind == "documents":
-        for name, questions in json.loads((arguments.samples / kind / "questions.json").read_bytes()).items():
-            document = read_document(arguments.samples / kind / name)
+    elif kind in ("documents", "luatex"):
+        for path, questions in questions_by_document(arguments, kind).items():
+            document = read_document(path)
             yield from ((document, each["question"], each, on_the_right_page) for each in questions)
-    elif kind == "luatex":
-        document = read_document(arguments.luatex)
-        questions = json.loads(Path(__file__).with_name("luatex_questions.json").read_bytes())
-        yield from ((document, each["question"], each, on_the_right_page) for each in questions)
     else:
         for picture, truth in labelled(arguments.samples, kind):
             asked = (
@@ -45,6 +41,13 @@ def cases(arguments, kind):
                 ("What is the main subject of this picture? Name it precisely.", truth["label"])
             ]:
                 yield picture, question, right, lambda answer, right: matches(answer.text, right)
+
+
+def questions_by_document(arguments, kind):
+    if kind == "luatex":
+        return {arguments.luatex: json.loads(Path(__file__).with_name("luatex_questions.json").read_bytes())}
+    folder = arguments.samples / kind
+    return {folder / name: each for name, each in json.loads((folder / "questions.json").read_bytes()).items()}
 
 
 def on_the_right_page(answer, truth):
