@@ -162,6 +162,8 @@ def test_the_spec_describes_a_windowed_signed_mac_app(monkeypatch, tmp_path):
     monkeypatch.setitem(config.CONF, "workpath", str(tmp_path))
     monkeypatch.setenv(*next(iter(IDENTITY.items())))
     monkeypatch.setattr("PyInstaller.utils.hooks.collect_data_files", lambda name: [])
+    installed = contents.required_distributions()  # this system's: those that only a Mac needs are not here to read
+    monkeypatch.setattr(contents, "required_distributions", lambda: installed)
     with monkeypatch.context() as mac:
         mac.setattr(sys, "platform", "darwin")
         runpy.run_path(str(PACKAGING / "beholder.spec"))
