@@ -30,7 +30,7 @@ WORDINGS = {
             "Does this image contain a {}?",
             "any {} here?",
         ],
-        "premise": ["What colour is the {}?", "What is the {} made of?", "How big is the {}?"],
+        "premise": ["What colour is the {}?", "What is the {} made of?", "How big is the {}?", "Describe the {}."],
         "count": ["How many {}s are there?"],
     },
     "held-out": {

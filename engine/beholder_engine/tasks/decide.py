@@ -49,8 +49,8 @@ def weigh(
 
     def ask(shown: Material) -> LogOdds:
         log_odds = yield from guide.log_odds(host, shown.messages)
-        # A small model's answer moves with the wording, so the same is asked in a second one.
-        return [fmean([*log_odds, *(yield from presence(host, shown, thing))])] if thing else log_odds
+        # A small model's answer moves with the wording, so the same is asked in two more.
+        return [fmean([*log_odds, *2 * (yield from presence(host, shown, thing))])] if thing else log_odds
 
     glance = yield from ask(material)
     picture = glanced_picture(host, material)

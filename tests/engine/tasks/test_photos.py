@@ -1,6 +1,7 @@
 """Questions about photos. The model is a tiny one that sees a kite wherever a picture is mostly red."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -28,11 +29,14 @@ def sees_red(monkeypatch, understood):
         return [60 * red - 1.3]
 
     monkeypatch.setattr(DecisionGuide, "log_odds", log_odds)
-    understood |= {"photo_job": "thing", "subject": "kite"}
+    monkeypatch.setattr("beholder_engine.tasks.steps.closer.any_log_odds", partial(log_odds, None))
+    understood |= {"photo_job": "thing", "subject": "the kite"}
 
 
 @pytest.mark.small
-def test_a_question_about_what_is_not_there_is_declined_after_a_closer_look(model, sees_red):
+@pytest.mark.parametrize("job", ["thing", "explain", "count", "yes-no"])
+def test_a_question_about_what_is_not_there_is_declined_after_a_closer_look(model, sees_red, understood, job):
+    understood["photo_job"] = job
     answer = ask(model.context(), [user(field(), "Farbe des kite?")])
     assert (answer.text, answer.answered) == ("I cannot see any kite in this picture.", False)
     assert answer.looked_closer and not answer.sources

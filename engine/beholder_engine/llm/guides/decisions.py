@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from statistics import fmean
-from string import ascii_uppercase
+from string import ascii_uppercase, digits
 
 import numpy as np
 
@@ -93,6 +93,15 @@ class YesNo(DecisionGuide):
 
     def _decide(self, log_odds: list[float]) -> Decision:
         return replace(_softmax(["yes", "no"], [*log_odds, 0.0][:2]), none_fit=False)
+
+
+def any_log_odds(host: GuideHost, messages: Sequence[Message]) -> LogOdds:
+    """Of a count of one to nine against a count of none, in answer to a question that asks for a number."""
+
+    def against_none(logits: Floats) -> list[float]:
+        return [np.logaddexp.reduce(logits[0, 1:]) - np.log(9) - logits[0, 0]]
+
+    return _scored(host, partial(host.next_token_logits, [messages]), digits, against_none)
 
 
 class Choice(DecisionGuide):

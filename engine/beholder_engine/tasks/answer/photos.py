@@ -36,20 +36,15 @@ def answer_by_looking(host: Generation, toolkit: Toolkit, material: Material) ->
     if question.strip() and material.latest_pages:
         job = yield from toolkit.interpreter.classify("photo_job", question, host.cancelled)
 
-    if toolkit.is_small and job in ("presence", "yes-no") and not (yield from _takes_yes_or_no(host, material)):
-        job = "scene"
-    if toolkit.is_small and job in ("presence", "yes-no"):
-        look = yield from weigh(host, toolkit, material, YesNo(), is_about_presence=job == "presence")
-        decision = YesNo().answer_from(host, look.log_odds).result
-        assert isinstance(decision, Decision)
-        text = f"Probably {decision.choice}, but I am not sure." if decision.unsure else f"{decision.choice.title()}."
-        yield from said(host, material, text, sources=look.sources, looked_closer=look.is_closer)
-        return
+    is_closed = toolkit.is_small and job in ("presence", "yes-no") and (yield from _takes_yes_or_no(host, material))
+    if toolkit.is_small and job in ("presence", "yes-no") and not is_closed:
+        job = "thing"
 
     look = Look([0.0])
     picture = glanced_picture(host, material)
-    is_about_a_thing = job in ("thing", "count", "where", "presence") and len(material.latest) == 1
-    if is_about_a_thing and (picture or toolkit.is_small) and (thing := subject_of(toolkit, question)):
+    takes_for_granted = job not in ("describe", "scene") and not (is_closed and job == "presence")
+    can_check = len(material.latest) == 1 and (picture or toolkit.is_small)
+    if takes_for_granted and can_check and (thing := subject_of(toolkit, question)):
         look = Look((yield from presence(host, material, thing)))
         if picture and (look.log_odds[0] < SURE_LOG_ODDS or (job == "where" and not toolkit.model.box_key)):
             look = yield from look_closer(picture, material, look.log_odds, lambda shown: presence(host, shown, thing))
@@ -61,6 +56,14 @@ def answer_by_looking(host: Generation, toolkit: Toolkit, material: Material) ->
             material = material.showing(picture.with_detail("medium"))
         elif look.part and job == "thing":
             material = material.showing(look.part)
+
+    if is_closed:
+        look = yield from weigh(host, toolkit, material, YesNo(), is_about_presence=job == "presence")
+        decision = YesNo().answer_from(host, look.log_odds).result
+        assert isinstance(decision, Decision)
+        text = f"Probably {decision.choice}, but I am not sure." if decision.unsure else f"{decision.choice.title()}."
+        yield from said(host, material, text, sources=look.sources, looked_closer=look.is_closer)
+        return
 
     brief = _BRIEFLY.get(job) if toolkit.is_small else None
     events = written(host, toolkit, material, material.asking(question=brief and f"{question}\n{brief}"))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from statistics import fmean
 
 from beholder_engine.llm.generation import Generation
-from beholder_engine.llm.guides.decisions import LogOdds, YesNo
+from beholder_engine.llm.guides.decisions import LogOdds, YesNo, any_log_odds
 from beholder_engine.media.items import Picture
 from beholder_engine.tasks.steps.material import Material
 from beholder_engine.tasks.steps.toolkit import Toolkit
@@ -83,15 +84,26 @@ def look_closer(
 
 
 def presence(host: Generation, material: Material, thing: str) -> LogOdds:
-    """The log odds that the picture shows it. Earlier turns are left out, since a model stands by what it has said."""
+    """The log odds that the picture shows it. Earlier turns are left out, since a model stands by what it has said.
+
+    A model that leans to yes still counts none, so it is asked both ways.
+    """
     system = [each for each in material.messages if each.role == "system"]
     pictures = next(each.media for each in reversed(material.messages) if each.media)
-    return YesNo().log_odds(host, [*system, Message("user", *pictures, f"Does this image contain a {thing}?")])
+
+    def asking(question: str) -> list[Message]:
+        return [*system, Message("user", *pictures, question)]
+
+    seen = yield from YesNo().log_odds(host, asking(f"Does this image contain a {thing}?"))
+    counted = yield from any_log_odds(host, asking(f"How many {thing.removesuffix('s')}s are there?\nAnswer with a number."))
+    return [fmean([*seen, *counted])]
 
 
 def subject_of(toolkit: Toolkit, question: str) -> str:
     """The thing that a question is about, in its own words, or nothing."""
     words = [word.strip('?!.,;:"“”¿¡').removesuffix("'s") for word in question.lower().split()[-30:]]
     runs = (" ".join(words[at : at + length]) for at in range(len(words)) for length in (1, 2, 3))
-    subject = toolkit.interpreter.choose("subject", question, ["none", *filter(str.strip, runs)])
-    return "" if subject == "none" else subject
+    # After an article, the model's own sense of grammar keeps it from naming an adjective or a verb.
+    candidates = (f"the {run}" for run in ("picture", *runs) if run.strip())
+    subject = toolkit.interpreter.choose("subject", question, candidates).removeprefix("the ")
+    return "" if subject == "picture" else subject
