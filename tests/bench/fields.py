@@ -1,42 +1,44 @@
-"""The Receipt and Invoice presets on labelled samples: right values, and how far the flags can be trusted.
+"""The presets and a user's own fields on labelled samples: right values, and how far the flags can be trusted.
 
-python -m tests.bench.fields SAMPLES [--half tuning|held-out] [--against PYTHON]
+python -m tests.bench.fields SAMPLES [--half tuning|held-out] [--kind K]... [--show] [--against PYTHON]
 
-Receipts alternate between the halves, in the order of their paths. With `--against`, a Python that runs another release
+No shop or issuer is in both halves. With `--against`, a Python that runs another release
 answers the same receipts with its own preset, turn about and with empty caches, and only the times are compared.
 """
 
 import argparse
+import io
 import json
 import re
 import statistics
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import asdict
+from operator import eq
 from pathlib import Path
 
 import dateparser
+import pypdfium2
 from rapidfuzz import fuzz
 
-from beholder.core.guides import presets
+from beholder.core.guides import GuideSpec, presets
+from beholder.export.tables import child_pointer
 from beholder.services.requests import Turn, build_request
-from beholder_engine import Library, Options, read_file
+from beholder.services.review.record import fields_of_result
+from beholder_engine import InputError, Library, Options, read_file
+from tests.bench.documents import half_of
 from tests.bench.samples import numbers
 
+KINDS = ("e-invoices", "page-alone", "cord", "receipts", "forms")
 # Runs in either release: a receipt's path in, and seconds out.
 TIMER = """
 import json, sys, tempfile, time
-from beholder_engine import Library, Message, Options, read_media
+from beholder_engine import Library, Options, read_media
 model = Library(cache=tempfile.mkdtemp()).load("smolvlm2-500m")
-try:
-    from beholder.core.guides import presets
-    from beholder.services.requests import Turn, build_request
-    ask = lambda media: build_request([Turn("user", media, presets()[0])], Options()).run(model.context())
-except ImportError:
-    from beholder.guides import presets
-    spec = presets()[0]
-    full = Options(detail="full")
-    ask = lambda media: model.context().ask([Message("user", *spec.framed(media))], full, guide=spec.build())
+from beholder.core.guides import presets
+from beholder.services.requests import Turn, build_request
+ask = lambda media: build_request([Turn("user", media, presets()[0])], Options()).run(model.context())
 for line in sys.stdin:
     started = time.perf_counter()
     list(ask(read_media(line.strip())))
@@ -57,63 +59,98 @@ def iso(printed):
     return found and found.date().isoformat()
 
 
+def labelled(samples, *folders):
+    truths = (samples / folder / "truth.json" for folder in folders)
+    return sorted((path.parent / name, e) for path in truths for name, e in json.loads(path.read_bytes()).items())
+
+
 def receipts(samples, half):
-    truths = (samples / kind / "truth.json" for kind in ("receipts", "receipts-more"))
-    labelled = sorted(
-        (str(path.parent / name), truth) for path in truths for name, truth in json.loads(path.read_bytes()).items()
-    )
-    return labelled[half == "held-out" :: 2]
+    """Every second receipt was tuned on, so the rest of its shop's go with it."""
+    every = labelled(samples, "receipts", "receipts-more")
+    every.sort(key=lambda each: str(each[0]))
+    tuned = {letters(truth["company"])[:8] for _, truth in every[::2]}
+    return [each for each in every if (letters(each[1]["company"])[:8] in tuned) == (half == "tuning")]
 
 
-def answered(context, path, preset):
-    spec = next(each for each in presets() if each.name == preset)
-    *_, answer = build_request([Turn("user", read_file(path), spec)], Options()).run(context)
-    return answer.result
+def e_invoices(samples, half):
+    """The issuers with the most invoices go first, each to the half that has fewer."""
+    halves = {"held-out": [], "tuning": []}
+    every = labelled(samples, "e-invoices")
+    for issuer, _ in Counter(truth["issuer"] for _, truth in every).most_common():
+        min(halves.values(), key=len).extend(each for each in every if each[1]["issuer"] == issuer)
+    return halves[half]
 
 
-def score_receipts(context, samples, half):
-    counts = Counter()
-    for path, truth in receipts(samples, half):
-        result = answered(context, path, "Receipt")
-        value = result.value
-        for field, expected, is_right in (
-            ("total", truth["total"], [value["total"]] == numbers(truth["total"])[:1]),
-            ("date", truth["date"], value["date"] == iso(truth["date"])),
-            ("shop", truth["company"], fuzz.ratio(letters(value["shop"]), letters(truth["company"])) >= 90),
-        ):
-            evidence = result.evidence.get(f"/{field}")
-            is_trusted = bool(evidence) and not evidence.needs_review
-            counts.update(
-                {field: is_right, "values": 1, "unflagged": is_trusted, "unflagged and right": is_trusted and is_right}
-            )
-            if not (is_right and is_trusted):
-                verdict = "right" if is_right else f"WRONG, not {expected}"
-                print(
-                    f"  {Path(path).name} {field}: {value[field]} is {verdict}. {evidence and evidence.reason}",
-                    flush=True,
-                )
-        counts["items add up"] += "/items" in result.evidence and not result.evidence["/items"].needs_review
-    print(f"{half}, {counts['values'] // 3} receipts: {dict(counts)}", flush=True)
+def without_xml(path):
+    document = pypdfium2.PdfDocument.new()
+    document.import_pages(pypdfium2.PdfDocument(path))
+    document.save(saved := io.BytesIO())
+    return saved.getvalue()
 
 
-def score_invoices(context, samples):
-    counts = Counter()
-    for name, truth in json.loads((samples / "invoices" / "truth.json").read_bytes()).items():
-        value = answered(context, samples / "invoices" / name, "Invoice").value
-        right = [
-            value["total"] == truth["amount"],
-            value["date"] == truth["date"],
-            letters(value["number"]) == letters(truth["invoice_number"]),
-        ]
-        amounts = Counter(
-            float(each.get("price_subtotal", each.get("price_unit"))) for each in truth["lines"] if "name" in each
-        )
-        found = Counter(each["amount"] for each in value["items"])
-        counts.update(
-            {"right": sum(right), "of": 3, "amounts found": (amounts & found).total(), "amounts": amounts.total()}
-        )
-        print(f"  {name}: {right} {value | {'items': list(found.elements())}}", flush=True)
-    print(f"invoices: {dict(counts)}")
+def is_alike(name, truth):
+    return fuzz.ratio(letters(name), letters(truth)) >= 90
+
+
+def is_as_filled_in(value, truth):
+    """A date comes back in ISO form. The forms are American."""
+    is_a_date = re.fullmatch(r"\d{4}-\d\d-\d\d", value)
+    date = is_a_date and dateparser.parse(re.sub(r"/ ", "/", truth), languages=["en"])
+    return is_alike(value, truth) or bool(date and date.date().isoformat() == value)
+
+
+def cases(kind, samples, half):
+    """Yields a file, its content, a guide, and for each field the truth and a test of a value against it."""
+    preset = {each.name: each for each in presets()}
+    if kind == "receipts":
+        for path, truth in receipts(samples, half):
+            expected = {"total": (numbers(truth["total"])[0], eq), "date": (iso(truth["date"]), eq)}
+            yield path, path, preset["Receipt"], expected | {"shop": (truth["company"], is_alike)}
+    elif kind == "cord":
+        for path, truth in half_of(labelled(samples, "receipts-cord"), half):
+            yield path, path, preset["Receipt"], {"total": (truth["total"], eq)}
+    elif kind == "forms":
+        for path, truth in half_of(labelled(samples, "forms"), half):
+            asked = {each["question"].split('"')[1]: each["answers"][0] for each in truth["questions"]}
+            schema = {"properties": {name: {"type": "string"} for name in asked}, "required": list(asked)}
+            guide = GuideSpec("fields", json.dumps(schema | {"type": "object"}))
+            yield path, path, guide, {name: (answer, is_as_filled_in) for name, answer in asked.items()}
+    else:
+        for path, truth in e_invoices(samples, half):
+            for name in ("total", "tax") * truth["credit_note"]:
+                truth[name] = truth[name] and -abs(truth[name])
+            tests = dict.fromkeys(("total", "date", "currency"), eq) | {"issuer": is_alike}
+            tests |= {"tax": lambda a, b: (a or 0) == (b or 0), "number": lambda a, b: letters(a) == letters(b)}
+            expected = {name: (truth[name], test) for name, test in tests.items()}
+            if kind == "e-invoices":
+                yield path, path, preset["Invoice"], expected
+            elif path.suffix == ".pdf":
+                printed = {name: each for name, each in expected.items() if name not in truth.get("xml_only", ())}
+                yield path, without_xml(path), preset["Invoice"], printed
+
+
+def score(context, kind, samples, half, show):
+    """Returns how many values there are of each pair: whether right, and whether flagged."""
+    right, asked, trust = Counter(), Counter(), Counter()
+    for path, content, guide, expected in cases(kind, samples, half):
+        try:
+            parts = read_file(content, name=path.name)
+            result = list(build_request([Turn("user", parts, guide)], Options()).run(context))[-1].result
+            values, evidence = fields_of_result(asdict(result))
+        except InputError as error:
+            values, evidence = {}, {child_pointer("", name): {"reason": str(error)} for name in expected}
+        for name, (truth, test) in expected.items():
+            is_right = name in values and test(values[name], truth)
+            reason = evidence.get(child_pointer("", name), {}).get("reason", "")
+            asked[field := "values" if kind == "forms" else name] += 1
+            right[field] += is_right
+            trust[is_right, bool(reason)] += 1
+            if show and (reason or not is_right):
+                verdict = "right" if is_right else f"WRONG, not {truth!r}"
+                print(f"  {path.name} {name}: {values.get(name)!r} is {verdict}. {reason}", flush=True)
+    figures = ", ".join(f"{name} {right[name]} of {count}" for name, count in asked.items())
+    print(f"{kind}: {figures}; in all {right.total()} of {asked.total()}, {trust[False, False]} wrong and unflagged")
+    return trust
 
 
 def compare_times(samples, other):
@@ -122,7 +159,7 @@ def compare_times(samples, other):
         for each in (sys.executable, other)
     ]
     times = []
-    for path, _ in receipts(samples, "held-out")[::3]:
+    for path, _ in receipts(samples, "held-out")[::2]:
         times.append([float(print(path, file=each.stdin, flush=True) or each.stdout.readline()) for each in timers])
     ours, theirs = (statistics.mean(each) for each in zip(*times[1:], strict=True))  # the first loads libraries
     print(f"{len(times) - 1} receipts: {ours:.1f} s against {theirs:.1f} s, a ratio of {ours / theirs:.2f}")
@@ -133,17 +170,21 @@ def compare_times(samples, other):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", type=Path)
-    parser.add_argument("--half", action="append", choices=("tuning", "held-out"))
+    parser.add_argument("--half", choices=("tuning", "held-out"), default="held-out")
+    parser.add_argument("--kind", action="append", choices=KINDS)
+    parser.add_argument("--show", action="store_true", help="print the wrong and the flagged values")
     parser.add_argument("--against", metavar="PYTHON")
     arguments = parser.parse_args()
     if arguments.against:
         return compare_times(arguments.samples, arguments.against)
     library = Library()
     context = library.load(library.install(library.default_id).id).context("benchmark")
-    for half in arguments.half or ("tuning", "held-out"):
-        score_receipts(context, arguments.samples, half)
-    if not arguments.half:
-        score_invoices(context, arguments.samples)
+    scores = (
+        score(context, kind, arguments.samples, arguments.half, arguments.show) for kind in arguments.kind or KINDS
+    )
+    trust = sum(scores, Counter())
+    print(f"wrong among the unflagged: {trust[False, False]} of {trust[False, False] + trust[True, False]}")
+    print(f"flagged among the right: {trust[True, True]} of {trust[True, True] + trust[True, False]}")
 
 
 if __name__ == "__main__":

@@ -13,10 +13,12 @@ def bill(title, *rows):
     return pdf(content)
 
 
-def receipt(shop="Larch Street Bakery", date="23/04/2024", bread="7.00", total="11.40", currency="$"):
+def receipt(
+    shop="Larch Street Bakery", date="23/04/2024", bread="7.00", total="11.40", currency="$", place=", VT 05663"
+):
     return bill(
         shop,
-        "14 Larch Street, Northfield",
+        f"14 Larch Street, Northfield{place}",
         f"Date: {date} 09:41",
         "Table: B7",
         ("Description", "Qty", "Amount"),
@@ -56,3 +58,40 @@ def card():
         "Tel: +44 20 7946 0958",
         "o.marsh@larchmont.example",
     )
+
+
+def letter(*pages):
+    """A4 pages, each of lines between " / ". The first is a letterhead, and "|" parts the columns."""
+
+    def page(lines):
+        head, *rows = lines.encode("cp1252").decode("latin-1").split(" / ")
+        content = show(60, 780, head, "Western", 16)
+        for number, cells in enumerate(row.split("|") for row in rows):
+            for x, text in zip((60, *(300, 360, 420, 480)[5 - len(cells) :]), cells, strict=True):
+                content += show(x, 755 - 16 * number, text, "Western")
+        return content
+
+    return pdf(*map(page, pages), size=(595, 842))
+
+
+def cii(total="119.00", type_code="380", doctype=""):
+    return f"""<?xml version="1.0" encoding="UTF-8"?>{doctype}
+<r:CrossIndustryInvoice xmlns:r="urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:100" xmlns="urn:ram">
+<r:ExchangedDocument><ID>R-7</ID><TypeCode>{type_code}</TypeCode>
+<IssueDateTime><DateTimeString format="102">20260302</DateTimeString></IssueDateTime></r:ExchangedDocument>
+<r:SupplyChainTradeTransaction><IncludedSupplyChainTradeLineItem><SpecifiedTradeProduct><Name>Tür</Name>
+</SpecifiedTradeProduct><BilledQuantity>2</BilledQuantity><LineTotalAmount>100.00</LineTotalAmount>
+</IncludedSupplyChainTradeLineItem><SellerTradeParty><Name>Erle GmbH{"&x;" * bool(doctype)}</Name></SellerTradeParty>
+<ApplicableHeaderTradeSettlement><InvoiceCurrencyCode>EUR</InvoiceCurrencyCode><ApplicableTradeTax>
+<CalculatedAmount>19.00</CalculatedAmount><RateApplicablePercent>19</RateApplicablePercent></ApplicableTradeTax>
+<TaxTotalAmount>19.00</TaxTotalAmount><GrandTotalAmount>{total}</GrandTotalAmount>
+<DuePayableAmount>{total}</DuePayableAmount></ApplicableHeaderTradeSettlement>
+</r:SupplyChainTradeTransaction></r:CrossIndustryInvoice>""".encode()
+
+
+def ubl_credit_note():
+    return b"""<CreditNote xmlns="urn:oasis:names:specification:ubl:schema:xsd:CreditNote-2">
+<ID>C-3</ID><IssueDate>2026-03-02</IssueDate><DocumentCurrencyCode>DKK</DocumentCurrencyCode>
+<AccountingSupplierParty><Party><PartyName><Name>Ask ApS</Name></PartyName></Party></AccountingSupplierParty>
+<TaxTotal><TaxAmount>25.00</TaxAmount></TaxTotal>
+<LegalMonetaryTotal><TaxInclusiveAmount>125.00</TaxInclusiveAmount></LegalMonetaryTotal></CreditNote>"""

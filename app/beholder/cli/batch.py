@@ -31,6 +31,9 @@ from beholder_engine import Detail, InputError, Options, cache_folder, data_fold
 @shared.detail_option
 @shared.backend_option
 @shared.text_option
+@click.option(
+    "--country", metavar="CODE", help="Where bills are from that do not tell, such as AU. It settles $ and dates."
+)
 @click.option("--max-tokens", type=int, default=Options.max_tokens, metavar="N", help="The longest answer.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="An .xlsx, .csv or .jsonl file to write.")
 @shared.overwrite_option
@@ -45,6 +48,7 @@ def batch(
     detail: Detail,
     backend: str | None,
     read_text: bool,
+    country: str | None,
     max_tokens: int,
     out: Path,
     overwrite: bool,
@@ -55,7 +59,7 @@ def batch(
     shared.refuse_together(schema=schema or None, option=options, preset=preset)
     shared.output_path(out, TABLE_ENDINGS, overwrite)
     spec = GuideSpec.listing("choice", options) if options else shared.fields_guide(schema or None, preset)
-    sampling = sampling_of(Options(max_tokens=max_tokens, read_text=read_text))
+    sampling = sampling_of(Options(max_tokens=max_tokens, read_text=read_text, country=country and country.upper()))
     job = BatchJob(folder, prompt or "", spec or GuideSpec(), detail, "", sampling)
     check_job(job)  # before a download, not after it
     job = replace(job, model=shared.named_model(model, backend).id)

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 
-def first_picture(message: Message) -> Media:
-    """Of a message that has a picture, a clip or a document with pages."""
+def first_picture(message: Message) -> Media | None:
+    """None if it has only text."""
     pages = (each.picture(each.pages[0]) for each in message.documents if each.picture)
-    return next(itertools.chain(message.media, pages))
+    return next(itertools.chain(message.media, pages), None)
 
 
 def still_of(media: Media) -> Image:

@@ -62,3 +62,8 @@ def describe_place(source: Mapping[str, Any]) -> str:
 def describe_passage(source: Mapping[str, Any]) -> str:
     text = " ".join(source["text"].split())
     return f"“{text if len(text) <= 300 else text[:299] + '…'}”"
+
+
+def describe_bill(number: int, count: int, pages: Sequence[int]) -> str:
+    place = f"pages {pages[0]} to {pages[-1]}" if len(pages) > 1 else f"page {pages[0]}"
+    return f"Bill {number} of {count}, on {place}."

@@ -27,6 +27,7 @@ _decoding = threading.Lock()  # one picture at a time, however many requests the
 # Clients send the whole conversation every turn, so a picture that is known is not decoded again.
 _known: OrderedDict[bytes, tuple[tuple[int, int], str]] = OrderedDict()  # by `_key`: its size and digest
 _ENDINGS = {"text/csv": ".csv", "text/markdown": ".md", "text/html": ".html", "message/rfc822": ".eml"}
+_ENDINGS |= dict.fromkeys(("text/xml", "application/xml"), ".xml")
 
 
 class Intake:

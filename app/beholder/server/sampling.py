@@ -36,6 +36,7 @@ class Sampling(Body):
     presence_penalty: _Amount = 0.0
     read_text: bool = True
     date_order: Literal["DMY", "MDY"] | None = None
+    country: _Short | None = None
     stop_on_repetition: bool = True
     seed: int | None = None
     stop: _Short | Annotated[list[_Short], Field(max_length=MAX_STOPS)] = ""
@@ -58,6 +59,7 @@ class Sampling(Body):
             stop=tuple(filter(None, [self.stop] if isinstance(self.stop, str) else self.stop)),
             read_text=self.read_text,
             date_order=self.date_order,
+            country=self.country,
             stop_on_repetition=self.stop_on_repetition,
             **more,
         )

@@ -15,7 +15,7 @@ from beholder_engine.types.document import Document
 
 _MAX_PAGES_AS_PICTURES = 2
 # Text has no signature, so there alone the name decides.
-_TEXT_ENDINGS = (".txt", ".text", ".md", ".markdown", ".csv", ".tsv", ".log", ".html", ".htm", ".xhtml", ".eml")
+_TEXT_ENDINGS = (".txt", ".text", ".md", ".markdown", ".csv", ".tsv", ".log", ".html", ".htm", ".xhtml", ".xml", ".eml")
 _ZIP, _OLE = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, groupby, islice
 
@@ -97,6 +97,11 @@ class Page:
     @property
     def is_dense(self) -> bool:
         return self.word_count >= _MIN_DENSE_WORDS
+
+    def within(self, box: Box) -> Page:
+        """With only the print that is in a box. Places stay those of the whole page."""
+        lines = tuple(line for line in self.read.lines if holds_centre(box, line.box))
+        return Page(self.part, self.number, replace(self.read, lines=lines, barcodes=()))
 
     def line_span(self, index: int) -> PageSpan:
         return PageSpan(self, self._starts[index], self._starts[index + 1] - 1)

@@ -125,5 +125,5 @@ def _kind(content: Path | bytes, name: str) -> str:
     raise InputError(
         f"{name} is not a picture or a document. Beholder reads JPEG, PNG, WebP, HEIC, AVIF, JPEG XL, GIF, TIFF, BMP, "
         "camera RAW, OpenEXR, Radiance HDR, SVG, PDF, video, DOCX, PPTX, XLSX, ODT and EPUB, "
-        "and .txt, .md, .csv, .html and .eml files."
+        "electronic invoices in XML, and .txt, .md, .csv, .html and .eml files."
     )

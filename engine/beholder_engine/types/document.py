@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from beholder_engine.media.items import Picture
 from beholder_engine.types.blocks import Block
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatedBill:
+    """What a bill says of itself as data: values such as "total" and "date", and the rows of "items" and "taxes"."""
+
+    origin: str  # as a sentence names it
+    values: dict[str, Any]
+    tables: dict[str, tuple[dict[str, Any], ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -16,6 +26,7 @@ class Section:
 
     blocks: tuple[Block, ...]
     title: str = ""
+    bill: StatedBill | None = field(default=None, compare=False)  # of an electronic invoice
 
     @cached_property
     def text(self) -> str:

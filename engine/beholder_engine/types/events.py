@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Final, Literal
 from beholder_engine.media.items import Box
 from beholder_engine.types.messages import ToolCall
 
+UNSETTLED = "The page leaves this open."
 UNSETTLED_DATE = "The day and the month could be either way round."
 
 # The stages of `Progress`. They count lines or pages, tiles, and prompt tokens.
@@ -87,11 +88,19 @@ class FieldEvidence:
     currency: str = ""  # of an amount
     date_order: str = ""  # "DMY" or "MDY", as a date in figures was read
     swapped_date: str = ""  # its other reading, where the document did not settle the order
+    ambiguity: str = ""  # what the document leaves open, such as "date order" or "$"
+    readings: dict[str, Any] = field(default_factory=dict)  # then: the value under each way of settling that
+
+    @staticmethod
+    def without_readings(reason: str) -> str:
+        """They come last."""
+        return reason.partition(UNSETTLED_DATE)[0].partition(UNSETTLED)[0].strip()
 
     def with_date_order(self, order: str) -> "FieldEvidence":
         """Once other documents have settled it. If it is not `date_order`, the value is then `swapped_date`."""
-        reason = self.reason.removesuffix(UNSETTLED_DATE).strip()
-        return replace(self, needs_review=bool(reason), reason=reason, date_order=order, swapped_date="")
+        reason = self.without_readings(self.reason)
+        settled = replace(self, needs_review=bool(reason), reason=reason, date_order=order, swapped_date="")
+        return replace(settled, ambiguity="", readings={})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +113,8 @@ class Structured:
     problem: str  # why it is not valid
     confidence: dict[str, float]  # for each value, by JSON Pointer; "" is the whole answer
     evidence: dict[str, FieldEvidence] = field(default_factory=dict)  # for values chosen from a page, by JSON Pointer
+    pages: tuple[int, ...] = ()  # of this bill, in a file that holds several
+    others: tuple["Structured", ...] = ()  # that file's further bills
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
@@ -38,6 +39,7 @@ class Options:
     stop_tokens: tuple[int, ...] = ()  # besides the model's own
     read_text: bool = True  # read the print on pictures, search documents, and hold the answer to them
     date_order: Literal["DMY", "MDY"] | None = None  # for dates that a document leaves open; None is the locale's
+    country: str | None = None  # such as AU: where a bill is from, if it does not tell
     stop_on_repetition: bool = True
     answer_prefix: str = ""  # the start of the answer, already written; only what follows it is returned
     drop_turns: bool = True  # the oldest, from a conversation that outgrows the context. Otherwise it is refused.
@@ -58,6 +60,7 @@ class Options:
             ("presence_penalty", math.isfinite(self.presence_penalty), "a number"),
             ("logit_bias", all(map(math.isfinite, self.logit_bias.values())), "made of numbers"),
             ("logprobs", self.logprobs is None or self.logprobs >= 0, "0 or more"),
+            ("country", not self.country or re.fullmatch("[A-Z]{2}", self.country), "a code such as US, GB or DE"),
             ("seed", self.seed is None or self.seed >= 0, "0 or more"),
             ("stop", not isinstance(self.stop, str) and all(self.stop), "a tuple of strings that are not empty"),
         ):

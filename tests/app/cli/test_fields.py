@@ -7,7 +7,7 @@ import pytest
 
 from beholder.core.guides import GuideSpec, store_guide
 from beholder_engine import data_folder
-from tests.support.bills import receipt
+from tests.support.bills import cii, letter, receipt
 
 FIELDS = ["total", "date", "shop", "currency", "tax", "items"]
 
@@ -15,8 +15,8 @@ FIELDS = ["total", "date", "shop", "currency", "tax", "items"]
 @pytest.fixture
 def folder(tmp_path):
     (folder := tmp_path / "bills").mkdir()
-    (folder / "a.pdf").write_bytes(receipt(shop="=Larch Street Bakery", date="04/23/2024"))
-    (folder / "b.pdf").write_bytes(receipt(date="03/04/2024", bread="6.10"))
+    (folder / "a.pdf").write_bytes(receipt(shop="=Larch Street Bakery", date="04/23/2024", currency="US$", place=""))
+    (folder / "b.pdf").write_bytes(receipt(date="03/04/2024", bread="6.10", currency="US$", place=""))
     return folder
 
 
@@ -32,7 +32,7 @@ def test_evidence_comes_only_when_asked_for_and_the_folder_settles_a_date(run, f
     assert row["date"] == "2024-03-04" and list(row["evidence"]) == FIELDS and len(date.pop("box")) == 4
     assert date == {"needs_review": False, "reason": "", "printed": "03/04/2024", "page": 1}
     assert items["needs_review"] and items["rows"][0]["amount"]["printed"] == "6.10"
-    (folder / "c.pdf").write_bytes(receipt(date="23/04/2024"))
+    (folder / "c.pdf").write_bytes(receipt(date="23/04/2024", currency="US$", place=""))
     assert rows_of(run, folder, "--evidence")[1]["evidence"]["date"]["needs_review"]
 
 
@@ -68,3 +68,26 @@ def test_a_second_identical_batch_says_that_the_first_is_running(run, folder, tm
     (lock,) = home.rglob("batches/*.lock")
     with filelock.FileLock(lock):
         assert "running already" in run(*command, status=2).err
+
+
+def test_each_bill_has_a_row_and_one_that_comes_twice_is_marked(run, tmp_path):
+    (folder := tmp_path / "invoices").mkdir()
+    alder = "Alder Print / Invoice no: A-100 / 2 March 2026 / Flyers|60.00 / Total|£60.00"
+    birch = "Birch Couriers / Invoice no: B-777 / 2 March 2026 / Van|95.00 / Total|£95.00"
+    for name, content in {"a.pdf": letter(alder, birch), "b.pdf": letter(birch), "c.xml": cii()}.items():
+        (folder / name).write_bytes(content)
+    run("batch", folder, "--preset", "invoice", "--out", out := tmp_path / "out.jsonl")
+    rows = [json.loads(line) for line in out.read_text().splitlines()]
+    assert [(row["file"], row["total"], row["note"], row["check"]) for row in rows] == [
+        ("a.pdf", 60, "Bill 1 of 2, on page 1.", ""),
+        ("a.pdf", 95, "Bill 2 of 2, on page 2.", ""),
+        ("b.pdf", 95, "", "total: This looks like a duplicate of a.pdf #2."),
+        ("c.xml", 119, "", ""),
+    ]
+
+
+def test_a_country_settles_the_dollar(run, folder):
+    (folder / "a.pdf").write_bytes(receipt(place=""))
+    assert "USD, CAD" in rows_of(run, folder)[0]["check"]
+    row = rows_of(run, folder, "--country", "nz")[0]
+    assert (row["currency"], row["check"]) == ("NZD", "")

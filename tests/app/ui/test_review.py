@@ -184,3 +184,29 @@ def test_the_folder_view_keeps_its_own_detail_and_shares_its_guides(person):
     menu.aboutToShow.emit()
     assert "Mine" in [each.text() for each in menu.actions()] and list(columns) == ["description", "quantity", "amount"]
     assert person.window.preferences.current.detail == "auto"
+
+
+def test_what_many_bills_leave_open_is_settled_once_and_undone_once(person, folder):
+    for name in "abc":
+        (folder / f"{name}.pdf").write_bytes(receipt(shop=f"{name * 3} Dairy".title(), place=""))
+    page = run_over(person, folder)
+    panel, sheet = page.results.panel, page.run.sheet
+    panel.select("b.pdf", "/currency")
+    next(each for each in panel.settle.menu().actions() if each.text() == "AUD").trigger()
+    assert [(sheet.record(e).values["currency"], sheet.record(e).doubts("/currency")) for e in sheet.rows] == 3 * [
+        ("AUD", [])
+    ]
+    panel.undo.click()
+    assert all(sheet.record(each).doubts("/currency") for each in sheet.rows)
+
+
+def test_flagged_files_are_filed_only_when_they_are_included(person, folder):
+    (folder / "b.pdf").write_bytes(receipt(place=""))
+    run_over(person, folder).outputs.offer_filing()
+    dialog = person.dialog(FilingDialog)
+    dialog.template.setText("{currency}/{file}")
+    person.settle()
+    assert [move.source.name for move in dialog.moves] == ["a.pdf", "c.pdf"]
+    dialog.with_doubtful.click()
+    person.settle()
+    assert len(dialog.moves) == 3

@@ -15,8 +15,8 @@ DATE = {"type": ["string", "null"], "format": "date"}
 
 
 def fields(model, file, schema, **options):
-    shown = read_file(file, name="bill.pdf")[0] if isinstance(file, bytes) else file
-    *_, answer = model.context().ask([user(shown, "")], Options(max_tokens=60, **options), guide=JsonSchema(schema))
+    shown = read_file(file, name="bill.pdf") if isinstance(file, bytes) else [file]
+    *_, answer = model.context().ask([user(*shown, "")], Options(max_tokens=60, **options), guide=JsonSchema(schema))
     assert answer.result.valid
     return answer.result
 
@@ -103,7 +103,7 @@ def test_items_that_do_not_add_up_are_flagged(model):
 
 @pytest.mark.parametrize(("order", "date"), [("DMY", "2024-04-03"), ("MDY", "2024-03-04")])
 def test_a_date_that_the_page_leaves_open_follows_the_locale_and_is_flagged(model, order, date):
-    result = fields(model, receipt(date="03/04/2024"), schema_of(date=DATE), date_order=order)
+    result = fields(model, receipt(date="03/04/2024", place=""), schema_of(date=DATE), date_order=order)
     assert result.value == {"date": date} and "either way round" in result.evidence["/date"].reason
     in_euros = fields(model, receipt(date="03/04/2024", currency="EUR "), schema_of(date=DATE), date_order=order)
     assert in_euros.value == {"date": "2024-04-03"} and not in_euros.evidence["/date"].needs_review

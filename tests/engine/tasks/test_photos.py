@@ -38,7 +38,7 @@ def sees_red(monkeypatch, understood):
 def test_a_question_about_what_is_not_there_is_declined_after_a_closer_look(model, sees_red, understood, job):
     understood["photo_job"] = job
     answer = ask(model.context(), [user(field(), "Farbe des kite?")])
-    assert (answer.text, answer.answered) == ("I cannot see any kite in this picture.", False)
+    assert answer.text == "No, " * (job == "yes-no") + "I cannot see any kite in this picture." and not answer.answered
     assert answer.looked_closer and not answer.sources
 
 

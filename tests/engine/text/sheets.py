@@ -54,14 +54,14 @@ def show(x, y, text, face="Sans", size=11, before=""):
     return f"q BT {before} /{face} {size} Tf {1.25 * size} TL {x} {y} Td {lines} ET Q\n"
 
 
-def pdf(*contents, page="", catalogue="", picture=None, extra=(), mapping=None):
-    """Pages of 400 by 300 points. `extra` objects count from 5. `mapping` is the ToUnicode of the font Mapped."""
+def pdf(*contents, page="", catalogue="", picture=None, extra=(), mapping=None, size=(400, 300)):
+    """Pages of `size` points. `extra` objects count from 5. `mapping` is the ToUnicode of the font Mapped."""
     jpeg = io.BytesIO()
     picture = picture or Image.new("RGB", (1, 1))
     picture.save(jpeg, "JPEG", quality=92)
     pairs = [f"<{ord(code):02x}> <{text.encode('utf-16-be').hex()}>" for code, text in (mapping or {"a": "a"}).items()]
     fonts = {"Sans": "Helvetica", "Bold": "Helvetica-Bold", "Mono": "Courier", "Mapped": "Helvetica /ToUnicode 4 0 R"}
-    fonts |= {"Italic": "Times-Italic", "Symbol": "Symbol"}
+    fonts |= {"Italic": "Times-Italic", "Symbol": "Symbol", "Western": "Helvetica /Encoding /WinAnsiEncoding"}
     listed = "".join(f"/{key} <</Type /Font /Subtype /Type1 /BaseFont /{name}>>" for key, name in fonts.items())
     first = 5 + len(extra)
     kids = " ".join(f"{first + 2 * index} 0 R" for index in range(len(contents)))
@@ -81,7 +81,8 @@ def pdf(*contents, page="", catalogue="", picture=None, extra=(), mapping=None):
     for content in contents:
         resources = f"/Resources <</Font <<{listed}>> /XObject <</Picture 3 0 R>>>>"
         objects.append(
-            f"<</Type /Page /Parent 2 0 R /MediaBox [0 0 400 300] {resources} /Contents {len(objects) + 2} 0 R {page}>>"
+            f"<</Type /Page /Parent 2 0 R /MediaBox [0 0 {size[0]} {size[1]}] {resources} "
+            f"/Contents {len(objects) + 2} 0 R {page}>>"
         )
         objects.append(stream(content))
     body = "%PDF-1.7\n"

@@ -7,20 +7,22 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import beholder_engine
 from beholder.export.tables import child_pointer, least_confidence
-from beholder.export.text import describe_not_found
+from beholder.export.text import describe_bill, describe_not_found
 from beholder.services.batch.job import BatchJob
 from beholder.services.batch.results import Row
 from beholder.services.requests import Request, Turn, build_request
 from beholder.services.review.columns import ANSWER, DateOrder
 from beholder.services.review.record import DOUBTFUL, Evidence, fields_of_result
-from beholder_engine import Answer, Cancelled, Decision, Document, InputError, Structured
+from beholder_engine import Answer, Cancelled, Decision, InputError, Structured
 
 if TYPE_CHECKING:
     from beholder_engine import Context
+
+_OUTPUTS = (".txt", ".csv", ".xlsx", ".md", ".log", ".tsv")  # such as the captions and tables of an earlier run
 
 
 def check_job(job: BatchJob) -> None:
@@ -42,8 +44,8 @@ def read_file(job: BatchJob, file: str, date_order: DateOrder | None = None) -> 
     """The request about a file, or the row that says why it is skipped."""
     try:
         media = beholder_engine.read_file(Path(job.folder, file), name=file)
-        if isinstance(media[0], Document) and media[0].text is not None:  # such as the captions of an earlier run
-            raise InputError(f"{file} is not a picture.")
+        if file.lower().endswith(_OUTPUTS):
+            raise InputError(f"{file} is not a picture or a document.")
         turn = Turn("user", [*media, job.prompt], job.guide)
         return FileRequest(build_request([turn], replace(job.options, date_order=date_order)), media[0].digest)
     except InputError as error:
@@ -88,10 +90,22 @@ def _row(file: str, answer: Answer) -> Row:
         return Row(file, "done", {ANSWER: answer.text}, note=note, evidence=_evidence_of(answer))
     if not result.valid:
         return Row(file, "skipped", note=f"The answer for {file} was not valid. {result.problem}")
+    if not result.others:
+        return Row(file, "done", **_fields(result), note=" ".join([note, *answer.notes]).strip())
+    bills = [result, *result.others]
+    rows: Iterator[dict[str, Any]] = (
+        _fields(each)
+        | {"bill": number, "pages": list(each.pages), "note": describe_bill(number, len(bills), each.pages)}
+        for number, each in enumerate(bills, 1)
+    )
+    return Row(file, "done", **next(rows), others=list(rows))
+
+
+def _fields(result: Structured) -> dict[str, Any]:
     cells, evidence = fields_of_result(asdict(result))
     is_object = isinstance(result.value, dict)
     sure = {name: least_confidence(result.confidence, child_pointer("", name) * is_object) for name in cells}
-    return Row(file, "done", cells, sure, " ".join([note, *answer.notes]).strip(), evidence)
+    return {"cells": cells, "confidence": sure, "evidence": evidence}
 
 
 def _doubt_of(decision: Decision) -> dict[str, Evidence]:

@@ -35,13 +35,13 @@ def write_table(path: Path, sheet: BatchResults, *, evidence: bool = False) -> N
         return
     is_csv = path.suffix.lower() == ".csv"
     names = columns(sheet)
-    has_check = evidence or bool(sheet.schema) or any(sheet.record(row.file).doubtful for row in sheet.done)
+    has_check = evidence or bool(sheet.schema) or any(sheet.record(row.name).doubtful for row in sheet.done)
     has_evidence = evidence and not is_csv
     header = _header(names, "confidence", "note", *["check"] * has_check, *["evidence"] * has_evidence)
     table = []
     for row in sheet.done:
-        record = sheet.record(row.file)
-        sure = sheet.least_confidence(row.file)
+        record = sheet.record(row.name)
+        sure = sheet.least_confidence(row.name)
         values = record.values if is_csv else record.valid_values
         line = [row.file, *map(values.get, names), None if sure is None else round(sure, 3), row.note]
         table.append(line + [record.describe_doubts()] * has_check + ([evidence_of(record)] if has_evidence else []))
@@ -70,7 +70,7 @@ def evidence_of(record: Record, pointer: str = "") -> dict[str, Any]:
 
 def captions(job: BatchJob, sheet: BatchResults) -> dict[Path, str]:
     """photo.txt for photo.jpg. Where two pictures would share a caption file, each keeps its own ending too."""
-    done = {Path(job.folder, row.file): sheet.record(row.file).values for row in sheet.done}
+    done = {Path(job.folder, row.file): sheet.record(row.name).values for row in sheet.done if row.bill <= 1}
     claims = Counter(str(path.with_suffix(".txt")).casefold() for path in done)
     found = {}
     for path, values in done.items():
@@ -93,7 +93,7 @@ def _header(names: list[str], *after: str) -> list[str]:
 
 def _workbook(sheet: BatchResults) -> dict[str, list[list[Any]]]:
     """One row for each file, and a further sheet for each field that is a table."""
-    records = {row.file: sheet.record(row.file) for row in sheet.done}
+    records = {row.name: sheet.record(row.name) for row in sheet.done}
     names = columns(sheet)
     tables = [
         name
@@ -107,7 +107,7 @@ def _workbook(sheet: BatchResults) -> dict[str, list[list[Any]]]:
         if row.status != "waiting":
             record = sheet.record(file)
             cells = (_typed(record, child_pointer("", name)) for name in plain)
-            book["Files"].append([file, *cells, record.describe_doubts() or None, row.note or None])
+            book["Files"].append([row.file, *cells, record.describe_doubts() or None, row.note or None])
     for name in tables:
         book[name if name.casefold() != "files" else f"answer.{name}"] = _table_sheet(sheet, records, name)
     return book

@@ -31,6 +31,7 @@ _MIGRATIONS = [
     CREATE TABLE corrections (key BLOB, field TEXT, made REAL NOT NULL, json TEXT NOT NULL, PRIMARY KEY (key, field));
     CREATE TABLE filings (json TEXT NOT NULL)
     """,
+    "UPDATE files SET row = json_set(row, '$.bill', 0, '$.pages', json('[]'), '$.others', json('[]'))",
 ]
 _CORRECT = (
     "INSERT INTO corrections VALUES (?1, ?2, ?3, ?4) "
@@ -102,7 +103,7 @@ class BatchStore:
             for old, new in names:
                 for (saved,) in db.execute("SELECT row FROM files WHERE name = ?", (os.fsencode(old),)).fetchall():
                     row = Row(**json.loads(saved))
-                    moved = json.dumps(asdict(replace(row, file=new, digest=row.key)))
+                    moved = json.dumps(asdict(replace(row, file=new, digest=row.digest or row.file)))
                     query = "UPDATE OR REPLACE files SET name = ?, row = ? WHERE name = ?"
                     db.execute(query, (os.fsencode(new), moved, os.fsencode(old)))
 

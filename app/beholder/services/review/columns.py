@@ -64,7 +64,9 @@ def fits(value: Any, column: Schema) -> bool:
 
 
 def display(value: Any, column: Schema) -> str:
-    return f"{value:.2f}" if is_money(column) and isinstance(value, int | float) else format_value(value)
+    if not (is_money(column) and isinstance(value, int | float)):
+        return format_value(value)
+    return f"{value:.2f}" if round(value, 2) == value else f"{value:.3f}"
 
 
 def _resolved(schema: Any, root: Schema, hops: int = 0) -> Schema:

@@ -18,6 +18,7 @@ from beholder_engine import FieldEvidence
 Evidence = dict[str, Any]
 DOUBTFUL = 0.6  # the probability under which a value that the model wrote is flagged
 _UNSURE = {"needs_review": True, "reason": "The model was unsure."}
+_LEFT_OPEN = ("swapped_date", "ambiguity", "readings")
 _CENT = 0.0051
 
 
@@ -93,6 +94,11 @@ class Record:
     def is_corrected(self, pointer: str) -> bool:
         return any(each.get("checked") == "corrected" for each in self.under(pointer).values())
 
+    def left_open(self, ambiguity: str) -> dict[str, dict[str, Any]]:
+        """The readings of each value that has this ambiguity, and that nobody has looked at."""
+        unchecked = ((at, each) for at, each in self.evidence.items() if not each.get("checked"))
+        return {at: each["readings"] for at, each in unchecked if each.get("ambiguity") == ambiguity}
+
     def describe_doubts(self) -> str:
         """All of them, on one line."""
         named = ((name, self.doubts(child_pointer("", name))) for name in self.values)
@@ -100,9 +106,18 @@ class Record:
 
     def corrected(self, pointer: str, value: Any, place: Evidence | None = None) -> Correction:
         """`place` is where it was picked on a page. A typed value keeps the place of the one that it replaces."""
-        kept = {key: each for key, each in self.evidence.get(pointer, {}).items() if key != "swapped_date"}
+        kept = {key: each for key, each in self.evidence.get(pointer, {}).items() if key not in _LEFT_OPEN}
         verdict = kept | (place or {}) | {"needs_review": False, "reason": "", "checked": "corrected"}
         return self._changed(pointer, value, {pointer: verdict})
+
+    def settled(self, pointer: str, reading: str) -> Correction:
+        """With one reading of what the document left open. Any other doubt about it stays."""
+        evidence = self.evidence[pointer]
+        kept = {key: each for key, each in evidence.items() if key not in _LEFT_OPEN}
+        reason = FieldEvidence.without_readings(evidence["reason"])
+        value = evidence["readings"][reading]
+        value = str(value) if isinstance(self.value_at(pointer), str) else value
+        return self._changed(pointer, value, {pointer: kept | {"needs_review": bool(reason), "reason": reason}})
 
     def accepted(self, pointer: str) -> Correction:
         held: dict[str, Evidence] = {pointer: {}} | self.under(pointer)

@@ -78,7 +78,7 @@ class OutputsMenu(QMenu):
         if not (store := self._run.store):
             return
         sheet = self._run.sheet
-        records = {row.file: sheet.record(row.file) for row in sheet.done}
+        records = {row.file: sheet.record(row.name) for row in sheet.done if row.bill <= 1}
         fields = [name for name in columns(sheet) if not any(is_table(r.values.get(name)) for r in records.values())]
 
         def carry_out(moves: list[filing.Move], copy: bool) -> None:

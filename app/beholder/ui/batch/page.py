@@ -159,7 +159,7 @@ class BatchPage(QWidget):
         reason = self._models.unavailable_reason("pictures") or ("" if self._folder else "Choose a folder first.")
         self.go.setEnabled(run.running or not reason)
         set_tooltip(self.go, reason)
-        total = len(run.sheet.rows)
+        total = run.sheet.file_count
         self._bar.setValue(1000 * (total - len(run.waiting)) // max(1, total))
         self._bar.setVisible(bool(run.waiting))
         self.status.setText(self._progress() if total else "Each file's answer will be listed here.")
@@ -168,7 +168,7 @@ class BatchPage(QWidget):
 
     def _progress(self) -> str:
         run = self.run
-        total = len(run.sheet.rows)
+        total = run.sheet.file_count
         skipped, doubtful = run.sheet.tally()
         left = run.seconds_left
         parts = [

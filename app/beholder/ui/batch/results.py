@@ -88,8 +88,8 @@ class BatchResults(QSplitter):
 
     def _source(self, file: str, digest: str) -> tuple[object, Loader]:
         store = self._run.store
-        path = Path(store.job.folder if store else "", file)
         found = self._run.sheet.rows[file]
+        path = Path(store.job.folder if store else "", found.file)
         return (path, found.digest), partial(_load, path, found)
 
 

@@ -22,7 +22,7 @@ def offer_sidecars(parent: QWidget, run: BatchController, files: TaskQueue, tell
     sheet = run.sheet.copy()
 
     def gather() -> list[Labels]:
-        answers = ((Path(job.folder, row.file), sheet.record(row.file).values) for row in sheet.done)
+        answers = ((Path(job.folder, row.file), sheet.record(row.name).values) for row in sheet.done)
         if found := [each for path, values in answers if (each := labels_of(path, values, job.guide.kind))]:
             return found
         raise InputError(

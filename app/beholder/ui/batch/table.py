@@ -83,17 +83,17 @@ class BatchTableModel(ValueModel):
             return QColor(colour("tint"))
         if role == Role.ForegroundRole:
             tone = "link" if row.file == self._run.reading else "muted" if row.status != "done" else ""
-            return QColor(colour(tone or ("doubt" if self._run.sheet.record(row.file).doubtful else "text")))
+            return QColor(colour(tone or ("doubt" if self._run.sheet.record(row.name).doubtful else "text")))
         return None
 
     def _value(self, row: Row, column: int) -> Any:
-        record = self._run.sheet.record(row.file)
+        record = self._run.sheet.record(row.name)
         if column > len(self.fields):
             return f"{record.describe_doubts()} {row.note}".strip() or None
-        return record.values.get(self.fields[column - 1]) if column else row.file
+        return record.values.get(self.fields[column - 1]) if column else row.name
 
     def _matches(self, row: Row) -> bool:
-        if self._only_doubtful and not self._run.sheet.record(row.file).doubtful:
+        if self._only_doubtful and not self._run.sheet.record(row.name).doubtful:
             return False
         if not self._words:
             return True
@@ -117,13 +117,13 @@ class BatchTableModel(ValueModel):
     def _reset(self) -> None:
         self.beginResetModel()
         self.fields = columns(self._run.sheet)
-        self.files = [row.file for row in self._sorted(list(filter(self._matches, self._run.sheet.rows.values())))]
+        self.files = [row.name for row in self._sorted(list(filter(self._matches, self._run.sheet.in_order())))]
         self._places = {file: place for place, file in enumerate(self.files)}
         self.endResetModel()
 
     def _update(self, row: Row) -> None:
         QPixmapCache.remove(self._cache_key(row.file))
-        if not row.cells.keys() <= set(self.fields):
+        if row.others or not row.cells.keys() <= set(self.fields):
             self._reset()
         elif row.file not in self._places and self._matches(row):
             self.beginInsertRows(ROOT, len(self.files), len(self.files))

@@ -186,7 +186,8 @@ def _read(store: BatchStore, date_order: DateOrder | None, file: str) -> tuple[F
     return found, None if isinstance(found, Row) else _thumbnail(found)
 
 
-def _thumbnail(asked: FileRequest) -> bytes:
+def _thumbnail(asked: FileRequest) -> bytes | None:
     """It is shown cut to a square, so its shorter edge decides how sharp it is."""
-    media = first_picture(asked.request.messages[-1])
+    if not (media := first_picture(asked.request.messages[-1])):
+        return None
     return jpeg_of(media, min(_MAX_THUMBNAIL_EDGE, _THUMBNAIL_SHORT_EDGE * max(media.size) // min(media.size)))

@@ -1,6 +1,6 @@
 """Turns what a person types, picks or accepts into corrections that can be undone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +39,8 @@ class ReviewController(QObject):
     def __init__(self, queue: TaskQueue, find: Callable[[str], Record | None], save: Save) -> None:
         super().__init__()
         self.find = find
-        self._done: list[_Change] = []
-        self._undone: list[_Change] = []
+        self._done: list[list[_Change]] = []
+        self._undone: list[list[_Change]] = []
         self._queue = queue
         self._save = save
         self._jobs: list[int] = []
@@ -76,22 +76,37 @@ class ReviewController(QObject):
     def can_undo(self) -> bool:
         return bool(self._done)
 
+    def settle(self, keys: Iterable[str], ambiguity: str, reading: str) -> None:
+        """Gives every value that leaves the same thing open this reading. One Undo takes it all back."""
+        changes = []
+        for key in keys:
+            for pointer, readings in (record.left_open(ambiguity) if (record := self.find(key)) else {}).items():
+                if reading in readings and (now := self.find(key)):
+                    name = field_of(pointer)
+                    changes.append(_Change(key, pointer, now.corrections.get(name), now.settled(pointer, reading)))
+                    self._save(key, name, changes[-1].after)
+        if changes:
+            self._done.append(changes)
+            self._undone.clear()
+            self.changed.emit(changes[0].key, changes[0].pointer)
+
     def undo(self) -> None:
         if self._done:
-            self._undone.append(change := self._done.pop())
-            self._apply(change, change.before)
+            self._undone.append(changes := self._done.pop())
+            self._apply([(each, each.before) for each in reversed(changes)])
 
     def redo(self) -> None:
         if self._undone:
-            self._done.append(change := self._undone.pop())
-            self._apply(change, change.after)
+            self._done.append(changes := self._undone.pop())
+            self._apply([(each, each.after) for each in changes])
 
     def _change(self, key: str, pointer: str, make: Callable[[Record], Correction]) -> None:
         if record := self.find(key):
-            self._undone = [_Change(key, pointer, record.corrections.get(field_of(pointer)), make(record))]
+            self._undone = [[_Change(key, pointer, record.corrections.get(field_of(pointer)), make(record))]]
             self.redo()
 
-    def _apply(self, change: _Change, correction: Correction | None) -> None:
-        if self.find(change.key):
-            self._save(change.key, field_of(change.pointer), correction)
+    def _apply(self, steps: list[tuple[_Change, Correction | None]]) -> None:
+        if steps := [each for each in steps if self.find(each[0].key)]:
+            for change, correction in steps:
+                self._save(change.key, field_of(change.pointer), correction)
             self.changed.emit(change.key, change.pointer)

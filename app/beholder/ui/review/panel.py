@@ -1,14 +1,15 @@
 """What stands beside a table of values: the selected one on its page, and the means to accept or replace it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from beholder.export.errors import describe_error
-from beholder.export.tables import child_pointer, pointer_steps
+from beholder.export.tables import child_pointer, format_value, pointer_steps
 from beholder.services.review.columns import schema_at
 from beholder.services.review.record import Evidence, Record, field_of
 from beholder.ui.review.picture import Loader, ReviewPicture
@@ -18,6 +19,7 @@ from beholder.ui.widgets.controls import Button, IconButton, column, frame, labe
 from beholder_engine import Box
 
 Source = Callable[[str, str], tuple[object, Loader]]  # a record's key and an evidence's digest: which file, and how
+_READINGS = {"DMY": "Day first", "MDY": "Month first", ",": "Thousands", ".": "Decimals"}
 _HOW = "Type to correct it, or click other words on the picture."
 
 
@@ -54,13 +56,20 @@ class ReviewPanel(QWidget):
         self.next = Button("Next", self.go_to_next, "primary")
         set_tooltip(self.accept, "This value is right. Go on to the next one. (Enter)")
         set_tooltip(self.next, "Go to the next value that should be checked. (Space)")
+        self.settle = Button("Settle for all")
+        self.settle.setProperty("dropdown", True)
+        self.settle.setMenu(QMenu(self.settle))
+        set_tooltip(self.settle, "Read it the same way in every file that leaves it open.")
         self.undo = IconButton("undo", "Undo the last correction", review.undo)
         split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         split.addWidget(picture)
         split.addWidget(self._lower)
         split.setSizes([3000, 2400])
         layout = column(
-            row(picture.zooms, None, self.undo, self.accept, self.next, spacing=6), self.remark, split, spacing=4
+            row(picture.zooms, None, self.undo, self.settle, self.accept, self.next, spacing=6),
+            self.remark,
+            split,
+            spacing=4,
         )
         layout.setContentsMargins(10, 0, 0, 0)
         layout.setStretch(2, 1)
@@ -121,6 +130,7 @@ class ReviewPanel(QWidget):
         named = ", ".join([self.key.rpartition("/")[2], *steps])
         self.undo.setEnabled(self._review.can_undo)
         self.accept.setEnabled(bool(record and pointer and record.doubts(pointer)))
+        self._offer_readings(record.evidence.get(pointer, {}) if record else {})
         if record and pointer:
             said = describe_value(record, pointer)
             self._say(f"{named}: {said or _HOW}", "doubt" if record.doubts(pointer) else "small")
@@ -129,6 +139,14 @@ class ReviewPanel(QWidget):
         place = _place_of(record, pointer) if record and pointer else {}
         name, loader = self._source(self.key, place.get("digest", "")) if self.key else (None, None)
         self.picture.show_place(name, loader, place.get("page") or 1, place.get("box"))
+
+    def _offer_readings(self, evidence: Evidence) -> None:
+        readings = evidence.get("readings", {}) if evidence.get("needs_review") else {}
+        self.settle.setVisible(bool(readings))
+        self.settle.menu().clear()
+        for name, value in readings.items():
+            text = name if name == value else f"{_READINGS.get(name, name.capitalize())}: {format_value(value)}"
+            self.settle.menu().addAction(text, partial(self._review.settle, self._keys(), evidence["ambiguity"], name))
 
     def _say(self, text: str, role: str) -> None:
         self.remark.setText(text)

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from beholder_engine.base.errors import InputError
-from beholder_engine.document.formats import grids, mail, office, text
+from beholder_engine.document.formats import e_invoice, grids, mail, office, text
 from beholder_engine.document.formats.web import html_blocks
 from beholder_engine.types.document import Section
 
@@ -35,6 +35,10 @@ def read_contents(data: bytes, name: str) -> Contents:
     if ending == ".eml":
         body, attached = mail.read_eml(data)
         return Contents((body,), attached=attached)
+    if ending == ".xml":
+        if not (bill := e_invoice.read_e_invoice(data)):
+            raise InputError(f"{name} is damaged, or is no electronic invoice. Of XML, Beholder reads CII and UBL.")
+        return Contents((e_invoice.as_section(bill),))
     typed = text.decoded(data, name)
     if ending in (".html", ".htm", ".xhtml"):
         return Contents((Section(html_blocks(typed)),))

@@ -36,8 +36,9 @@ def answer_by_looking(host: Generation, toolkit: Toolkit, material: Material) ->
     if question.strip() and material.latest_pages:
         job = yield from toolkit.interpreter.classify("photo_job", question, host.cancelled)
 
-    is_closed = toolkit.is_small and job in ("presence", "yes-no") and (yield from _takes_yes_or_no(host, material))
-    if toolkit.is_small and job in ("presence", "yes-no") and not is_closed:
+    opening = "No, " if job in ("presence", "yes-no") else ""
+    is_closed = toolkit.is_small and opening and (yield from _takes_yes_or_no(host, material))
+    if toolkit.is_small and opening and not is_closed:
         job = "thing"
 
     look = Look([0.0])
@@ -49,7 +50,7 @@ def answer_by_looking(host: Generation, toolkit: Toolkit, material: Material) ->
         if picture and (look.log_odds[0] < SURE_LOG_ODDS or (job == "where" and not toolkit.model.box_key)):
             look = yield from look_closer(picture, material, look.log_odds, lambda shown: presence(host, shown, thing))
         if toolkit.is_small and look.log_odds[0] < _ABSENT_LOG_ODDS:
-            text = f"I cannot see any {thing} in this picture."
+            text = f"{opening}I cannot see any {thing} in this picture."
             yield from said(host, material, text, answered=False, looked_closer=look.is_closer)
             return
         if picture and look.is_closer and not toolkit.is_small:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from jsonpointer import set_pointer
 
@@ -19,35 +20,70 @@ from beholder_engine.media.margins import trim_margins
 from beholder_engine.tasks.answer.documents import answer_from_evidence
 from beholder_engine.tasks.fields.choosing import Chosen, choose
 from beholder_engine.tasks.fields.layout import Layout
-from beholder_engine.tasks.fields.ranking import FieldRanker
+from beholder_engine.tasks.fields.ranking import FieldRanker, is_a_bills_own
 from beholder_engine.tasks.fields.rendering import ABSENT, UNFIT, render
 from beholder_engine.tasks.fields.specs import FieldSpec, root_spec
+from beholder_engine.tasks.fields.splitting import split_bills
+from beholder_engine.tasks.fields.stated import e_invoice_of, payment_code_of
 from beholder_engine.tasks.fields.tables import is_for_items, read_table
 from beholder_engine.tasks.steps.glance import at_a_glance
 from beholder_engine.tasks.steps.material import Material
 from beholder_engine.tasks.steps.toolkit import Toolkit
 from beholder_engine.types.events import Answer, Event, FieldEvidence, Piece, Progress, Source, Structured
 from beholder_engine.types.messages import Message
+from beholder_engine.types.options import Options
 
 Ask = Callable[[JsonSchema], Iterator[Event]]  # has the model write to a schema, looking at the pictures
-_MAX_PAGES = 30
+_MAX_PAGES = 500
+_MAX_BILL_CHARACTERS = 2000
 _DOUBTFUL = 0.5  # the confidence that is reported for a value that needs review
 _LOOSE_ROLES = ("text", "number", "title", "person", "job", "judgement")  # a photo's caption may have these too
 
 
 def extract_fields(host: Generation, toolkit: Toolkit, material: Material, guide: JsonSchema) -> Iterator[Event]:
     """The model writes it all where the attachments are not mostly print, or no field is of a kind that is printed."""
-    pages = yield from toolkit.reading(host, lambda reader: _pages(reader, material, guide))
-    if not pages or not (extraction := FieldExtraction(host, guide, pages)).applies:
+    bills = yield from toolkit.reading(host, lambda reader: _rankers(reader, material, guide, host.options))
+    if not bills or not FieldExtraction(host, guide, bills[0]).applies:
         if guide.schema.get("x-document") is True:
             material = replace(material, messages=_trimmed(material, host.options.detail))
         yield from answer_from_evidence(host, toolkit, material, guide)
         return
-    glanced = at_a_glance(material.messages, host.options.detail)
-    events = extraction.answer(
-        lambda rest: answer_from_evidence(host, toolkit, replace(material, messages=glanced), rest)
-    )
-    yield from (replace(event, notes=tuple(material.notes)) if isinstance(event, Answer) else event for event in events)
+    glanced = replace(material, messages=at_a_glance(material.messages, host.options.detail))
+    answers = []
+    for ranker in bills:
+        shown = glanced if len(bills) == 1 else _only(glanced, ranker.layout)
+        for event in FieldExtraction(host, guide, ranker).answer(partial(answer_from_evidence, host, toolkit, shown)):
+            if isinstance(event, Answer):
+                answers.append(event)
+            elif not answers or isinstance(event, Progress):
+                yield event
+        if answers[-1].finish_reason == "cancelled":
+            raise Cancelled
+    first = answers[0]
+    if len(bills) > 1 and all(isinstance(each.result, Structured) for each in answers):
+        places = (tuple(dict.fromkeys(page.number for page in each.layout.pages)) for each in bills)
+        results = [replace(cast(Structured, e.result), pages=pages) for e, pages in zip(answers, places, strict=True)]
+        first = replace(first, result=replace(results[0], others=tuple(results[1:])))
+        material.notes.append(f"This is the first of {len(bills)} bills. A folder run gives a row for each.")
+    yield replace(first, notes=tuple(material.notes))
+
+
+def _only(material: Material, layout: Layout) -> Material:
+    """For a judgement about one bill of several."""
+    message = Message("user", f"{layout.text[:_MAX_BILL_CHARACTERS]}\n\n{material.question}")
+    return Material(material.question, material.query, messages=[message])
+
+
+def _rankers(reader: TextReader, material: Material, guide: JsonSchema, options: Options) -> list[FieldRanker]:
+    """One for each bill. A schema with no total is about the whole file."""
+    if not (pages := _pages(reader, material, guide)):
+        return []
+    if stated := e_invoice_of(pages):
+        return [FieldRanker(Layout(pages), options, stated)]
+    is_about_a_bill = any(is_a_bills_own(each) and each.role == "amount" for each in root_spec(guide.schema).children)
+    if not is_about_a_bill:
+        return [FieldRanker(Layout(pages), options)]
+    return [FieldRanker(Layout(each), options, payment_code_of(reader, each)) for each in split_bills(pages)]
 
 
 def _trimmed(material: Material, usual: Detail) -> list[Message]:
@@ -75,17 +111,17 @@ def _pages(reader: TextReader, material: Material, guide: JsonSchema) -> list[Pa
         pages += [reader.page(document, number, with_figures=False) for number in numbers]
     is_marked = guide.schema.get("x-document") is True
     readable = (page for page in pages if page.read.unreadable_share < 0.5)
-    return pages if any(page.is_mostly_print or (is_marked and page.text) for page in readable) else []
+    return pages if any(page.is_mostly_print or page.section or (is_marked and page.text) for page in readable) else []
 
 
 class FieldExtraction:
     """One schema being filled from one document."""
 
-    def __init__(self, host: Generation, guide: JsonSchema, pages: Sequence[Page]) -> None:
+    def __init__(self, host: Generation, guide: JsonSchema, ranker: FieldRanker) -> None:
         self._host = host
         self._guide = guide
         self._root = root_spec(guide.schema)
-        self._ranker = FieldRanker(Layout(pages), host.options.date_order)
+        self._ranker = ranker
         self._evidence: dict[str, FieldEvidence] = {}
         self._sources: list[Source] = []
         self._for_the_model: list[FieldSpec] = []
@@ -151,7 +187,7 @@ class FieldExtraction:
         if spec.role == "table" and is_for_items(spec):
             value = self._table(spec)
         elif spec.role not in ("table", "judgement"):
-            chosen = yield from choose(self._host, spec, self._ranker.rank(spec))
+            chosen = yield from choose(self._host, spec, self._ranker)
             if (value := self._rendered(spec, spec.pointer, chosen)) is UNFIT:
                 self._evidence[spec.pointer] = FieldEvidence(
                     needs_review=True, reason="The model wrote it: nothing printed fits."
@@ -181,9 +217,9 @@ class FieldExtraction:
     def _rendered(self, spec: FieldSpec, pointer: str, chosen: Chosen) -> Any:
         evidence = chosen.evidence()
         if chosen.candidate:
-            self._sources.append(chosen.candidate.span.source())
+            self._sources += [chosen.candidate.span.source()] if chosen.candidate.span.text else []
             if spec.role == "amount" and isinstance(chosen.candidate.value, Decimal) and self._ranker.currency:
-                evidence = replace(evidence, currency=str(self._ranker.currency.value))
+                evidence = replace(evidence, currency=self._ranker.currency)
         self._evidence[pointer] = evidence
         return render(spec, chosen.candidate)
 

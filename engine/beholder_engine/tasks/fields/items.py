@@ -114,7 +114,7 @@ def _runs(bill: Bill) -> Iterator[list[Amount]]:
 
 def _readings(run: list[Amount]) -> Iterator[list[Amount]]:
     """A run as it is, without its discounts and charges, and without the lines that only detail an item."""
-    yield (plain := [each for each in run if kind_of(each) not in ("discount", "charge") and each.value])
+    yield (plain := [each for each in run if kind_of(each) not in ("discount", "charge", "tip") and each.value])
     yield [each for each in run if each.value]
     yield [
         each for each in plain if not _TIMES.search(each.span.page.text[max(0, each.span.start - 6) : each.span.start])
@@ -167,7 +167,8 @@ def _item(layout: Layout, bill: Bill, amount: Amount, header: Row | None, is_nam
     if not quantity and len(alone) == 1 and alone[0].span.text.isdigit() and len(alone[0].span.text) < 4:
         quantity = alone[0]
     taken = [each.span.start for each in (amount, *prices)]
-    description = _description(row, taken)
+    is_named_here = len(row.cells) == 2 and row.cells[0].text.isalpha()
+    description = _description(row, [] if is_named_here else taken)
     if not description:
         neighbours = (
             layout.rows[row.number - 1 : row.number] if is_named_above else layout.rows[row.number + 1 : row.number + 2]

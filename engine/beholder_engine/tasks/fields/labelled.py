@@ -14,11 +14,18 @@ from beholder_engine.tasks.fields.money import parse_amount
 from beholder_engine.tasks.fields.specs import FieldSpec
 
 _MIN_SIMILARITY = 80  # of 100, between two spellings of a word
+_MIN_SIMILARITY_AS_A_WHOLE = 92
 _MAX_LABEL_WORDS = 5
-_PARTICLES = frozenset("a an at by for in is it no of on s that the to der des die de du la le del el di".split())  # noqa: SIM905
-_GENERAL = {"number", "person"}  # "no." and "name" are said of anything, and a label may leave them out
-_TOO_BROAD = {"judgement", "job", "money", "final", "paid", "charge", "other_date"}  # their words are not synonyms
+_MAX_LINE_WORDS = 8  # more make a sentence
+PARTICLES = frozenset("a an at by for in is it no of on s that the to der des die de du la le del el di".split())  # noqa: SIM905
+_GENERAL = {
+    "number",
+    "person",
+    "money",
+}  # a label may leave out "no.", "name" or "cost"
+_TOO_BROAD = {"judgement", "job", "money", "final", "paid", "other_date"}  # their words are not synonyms
 _CODE = re.compile(r"(?<!\w)(?=[\w/.-]*\d)\w(?:[\w/.-]|(?<=-) (?=\d))*(?<![/.-])")
+_SPACED_CODE = re.compile(r"(?<!\w)(?:[A-Z]{1,4} )?(?=[\w/.-]*\d)\w[\w/.-]*(?: [A-Z\d/.-]+(?![^ ]))*(?<![/.-])")
 _NUMBER = re.compile(r"-?\d+(?:[.,']\d+)*")
 _LABEL_END = re.compile(r"\s*(?:[:：#=]|(?<!\d)\.(?!\w))+\s*|\s+")
 
@@ -26,17 +33,22 @@ _LABEL_END = re.compile(r"\s*(?:[:：#=]|(?<!\d)\.(?!\w))+\s*|\s+")
 def label_match(spec: FieldSpec, label: str) -> float:
     """From 0 to 1: whether every telling word of the field's name is in the label, and how little else is."""
     printed = [word for word in plain_words(label) if not word.isdigit()]
-    best = 0.0
+    best = float(fuzz.ratio("".join(plain_words(spec.name)), "".join(printed)) >= _MIN_SIMILARITY_AS_A_WHOLE)
     for asked, weight in ((plain_words(spec.name), 1.0), (plain_words(spec.description), 0.8)):
-        wanted = [word for word in asked if word not in _PARTICLES]
+        wanted = [word for word in asked if word not in PARTICLES] or asked
         telling = [word for word in wanted if not concepts_in(word) & _GENERAL] or wanted
         if telling and all(any(_is_alike(word, each) for each in printed) for word in telling):
             extra = [
-                each for each in printed if each not in _PARTICLES and not any(_is_alike(word, each) for word in wanted)
+                each for each in printed if each not in PARTICLES and not any(_is_alike(word, each) for word in wanted)
             ]
             extra = [each for each in extra if not concepts_in(each) & _GENERAL]
             missing = [word for word in wanted if not any(_is_alike(word, each) for each in printed)]
             best = max(best, weight * 0.9 ** len(missing) / (1 + len(extra) / 2))
+        elif printed and len(wanted) > 1:  # a shorter way to say it: its initials, or its last word
+            own = [each for each in printed if each not in PARTICLES and not concepts_in(each) & _GENERAL]
+            is_initials = "".join(own) in ("".join(word[0] for word in words) for words in (wanted, telling))
+            is_head = len(own) == 1 and "date" not in concepts_in(own[0]) and _is_alike(telling[-1], own[0])
+            best = max(best, weight * (0.8 if is_initials and len(own[0]) > 1 else 0.6 * is_head))
     return best
 
 
@@ -47,12 +59,26 @@ def find_labelled(layout: Layout, spec: FieldSpec) -> Iterator[Candidate]:
             match = _document_number_match(label) if spec.role == "document_number" else label_match(spec, label)
             for place, value in enumerate(_places(layout, row, cell, rest) if match else ()):
                 if found := _value_in(value, spec):
-                    is_marked = not rest.text or bool(
-                        re.search("[:：#=]$", cell.text[: rest.start - cell.span.start].strip())
-                    )
-                    score = 4 * match - place / 2 - (0 if is_marked or spec.role != "text" else 2)
+                    is_line = not rest.text and len(value.text.split()) > len(found[1].text.split())
+                    if spec.role == "document_number" and is_line and "number" not in concepts_in(label):
+                        continue  # as a street is, under the heading "Invoice"
+                    is_clear = _is_marked(cell, rest) or spec.role != "text"
+                    is_exact = match == 1 and (" " in label or len(value.text.split()) < 3)
+                    score = 4 * match - place / 2 - (0 if is_clear else 1 if is_exact else 2)
+                    is_in_prose = len(cell.text.split()) > _MAX_LINE_WORDS and not cell.text.startswith(label)
+                    score -= 2 * (is_in_prose and spec.role == "document_number")
                     yield Candidate(found[0], found[1], row, score, label)
                     break
+
+
+def labelled_values(layout: Layout, spec: FieldSpec) -> Iterator[Candidate]:
+    """Whatever follows any label, for the model to choose among."""
+    for row, cell in layout.cells():
+        marked = [(label, rest) for label, rest in _label_splits(cell) if _is_marked(cell, rest)]
+        for label, rest in marked[:1] if cell is row.cells[0] or ":" in cell.text else ():
+            places = list(_places(layout, row, cell, rest)) if len(row.cells) > 1 or ":" in cell.text else []
+            if places and (found := _value_in(places[0], spec)):
+                yield Candidate(*found, row, 0, label)
 
 
 def find_by_kind(layout: Layout, spec: FieldSpec) -> Iterator[Candidate]:
@@ -80,9 +106,11 @@ def _is_alike(asked: str, printed: str) -> bool:
 def _document_number_match(label: str) -> float:
     concepts = concepts_in(label)
     words = plain_words(label)
-    if concepts & {"date", "total", "customer", "phone", "other_date"} or not words:
+    if concepts & {"date", "total", "customer", "phone", "other_date", "discount"} or not words:
         return 0
-    if "document" in concepts:
+    if "document" in concepts and (
+        "number" in concepts_in(words[-1]) or "document" in concepts_in(" ".join(words[-2:]))
+    ):
         return 1 if "number" in concepts else 0.8
     return 0.5 if concepts == {"number"} and len(words) == 1 and words != ["no"] else 0
 
@@ -93,10 +121,15 @@ def _label_splits(cell: Cell) -> Iterator[tuple[str, PageSpan]]:
     start = 0
     for gap in _LABEL_END.finditer(text + " "):
         label = text[start : gap.start()]
-        if re.search(r"\d\d", label.rpartition(" ")[2]):
+        if re.search(r"\d\d(?!\d*\))", label.rpartition(" ")[2]):
             start = gap.end()
         elif 0 < len(label.split()) <= _MAX_LABEL_WORDS:
             yield label, cell.part(min(gap.end(), len(text)), len(text))
+
+
+def _is_marked(cell: Cell, rest: PageSpan) -> bool:
+    """Whether it is plain where the label ends."""
+    return not rest.text or bool(re.search("[:：#=]$", cell.text[: rest.start - cell.span.start].strip()))
 
 
 def _places(layout: Layout, row: Row, cell: Cell, rest: PageSpan) -> Iterator[PageSpan]:
@@ -116,7 +149,8 @@ def _value_in(span: PageSpan, spec: FieldSpec) -> tuple[object, PageSpan] | None
     start = 0
     end = len(text)
     if spec.role in ("number", "document_number") or (spec.role == "text" and "number" in spec.concepts):
-        if not (found := (_NUMBER if spec.role == "number" else _CODE).search(text)) or found.start() > 4:
+        pattern = {"number": _NUMBER, "document_number": _CODE}.get(spec.role, _SPACED_CODE)
+        if not (found := pattern.search(text)) or found.start() > 4 or text[: found.start()].endswith("("):
             return None
         start, end = found.span()
     elif spec.role == "phone":

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from beholder_engine.document.page import Page, PageSpan
 from beholder_engine.media.items import Box
@@ -56,7 +57,12 @@ class Candidate:
     label: str = ""
     confirmed: bool = False  # by arithmetic or by repetition, so that its print need not be sharp
     doubt: str = ""
-    facts: dict[str, str] = field(default_factory=dict)  # more fields of its `FieldEvidence`
+    is_flagged_elsewhere: bool = False  # for what is left open about it
+    facts: dict[str, Any] = field(default_factory=dict)  # more fields of its `FieldEvidence`
+
+    def leave_open(self, ambiguity: str, readings: dict[str, Any]) -> None:
+        """The document does not say which of these it means."""
+        self.facts |= {"ambiguity": ambiguity, "readings": readings}
 
 
 class Layout:
@@ -72,7 +78,7 @@ class Layout:
 
     def label_before(self, row: Row, cell: Cell, offset: int) -> str:
         """The nearest words to the left of a place in a cell, past any bare currency or figures."""
-        earlier = [*(each.text for each in row.cells[: row.cells.index(cell)]), cell.text[:offset]]
+        earlier = [*(each.text for each in row.cells if each.box[0] < cell.box[0]), cell.text[:offset]]
         label = ""
         for text in reversed(earlier):
             label = f"{text} {label}"
@@ -87,7 +93,11 @@ class Layout:
         return self._neighbour(iter(self.rows[row.number + 1 : row.number + 1 + _MAX_ROWS_ABOVE]), cell)
 
     def row_of(self, cell: Cell) -> Row:
-        return next(row for row in self.rows if cell in row.cells)
+        return self._rows_by_cell[cell]
+
+    @cached_property
+    def _rows_by_cell(self) -> dict[Cell, Row]:
+        return {cell: row for row, cell in self.cells()}
 
     def _neighbour(self, rows: Iterator[Row], cell: Cell) -> Cell | None:
         for other in (other for row in rows for other in row.cells):

@@ -1,33 +1,23 @@
-"""Finds the amounts of money in a document, and its currency."""
+"""Finds the amounts of money in a document, as its convention writes them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from beholder_engine.document.numbers import NUMBER, parse_number
 from beholder_engine.document.page import PageSpan
 from beholder_engine.tasks.fields.concepts import concepts_in
+from beholder_engine.tasks.fields.conventions import Convention
+from beholder_engine.tasks.fields.dates import holds_a_date
 from beholder_engine.tasks.fields.layout import Candidate, Cell, Layout, Row
+from beholder_engine.tasks.fields.territories import currencies_by_sign, decimals_of
 
-_CODES = (
-    "USD EUR GBP JPY CNY CHF CAD AUD NZD SGD HKD TWD INR MYR IDR THB PHP KRW "
-    "SEK NOK DKK PLN CZK HUF RON TRY BRL MXN ZAR AED"
-)
-_SIGNS = {
-    "US$": "USD", "A$": "AUD", "C$": "CAD", "S$": "SGD", "HK$": "HKD", "NT$": "TWD", "R$": "BRL", "$": "USD",
-    "€": "EUR", "£": "GBP", "¥": "JPY", "￥": "JPY", "円": "JPY", "元": "CNY", "RMB": "CNY", "₹": "INR", "Rs": "INR",
-    "RM": "MYR", "Rp": "IDR", "₩": "KRW", "₱": "PHP", "zł": "PLN", "Kč": "CZK", "₺": "TRY",
-} | {code: code for code in _CODES.split()}  # fmt: skip
-_SIGN = rf"(?<![A-Za-z])(?:{'|'.join(map(re.escape, sorted(_SIGNS, key=len, reverse=True)))})(?![A-Za-z])"
-_AMOUNT = re.compile(
-    rf"(?P<minus>[-−] ?)?(?P<before>{_SIGN}\.? ?)?(?P<inner>[-−])?(?<![\d/])(?<!\d[.,:-])"
-    r"(?P<whole>\d{1,3}(?:[.,'’]\d{2,3})*[.,'’]\d{3}|\d{1,3}(?:[ \u202f]\d{3})+(?=,\d\d)|\d{1,9}|(?<![\w.])(?=\.\d\d))"
-    r"(?P<cents> ?[.,] ?\d\d|(?<=\d) \d\d$)?"
-    rf"(?![\d/%]|[.,:-]\d| ?%)(?P<trailing>-(?!\w))?(?P<after> ?{_SIGN}(?! ?\d))?"
-)
+Found = tuple[Row, Cell, re.Match[str]]
+_MAX_TAX_RATES = 3
+_SUMS = {"total", "subtotal", "final"}
+_NOT_MONEY = {"number", "phone", "fax", "date", "document"}  # labels of whole numbers
 
 
 @dataclass(frozen=True)
@@ -39,6 +29,7 @@ class Amount:
     row: Row
     cell: Cell
     label: str
+    is_open: bool = False  # 21.000 was read as thousands, and nothing showed that it is
 
     @cached_property
     def concepts(self) -> frozenset[str]:
@@ -54,57 +45,100 @@ def parse_amount(text: str, mark: str = "") -> Decimal | None:
     return found and parse_number(found[0], mark or ("," if re.fullmatch(r"\d+\.\d{3}", found[0]) else "."))
 
 
-def find_amounts(layout: Layout) -> list[Amount]:
+def find_amounts(layout: Layout, convention: Convention) -> list[Amount]:
     """Where most sums have cents, a whole number is one only beside a currency sign. Yen and rupiah have none."""
-    matches = [(row, cell, found) for row, cell in layout.cells() for found in _AMOUNT.finditer(cell.text)]
-    has_cents = sum(bool(found["cents"]) for *_, found in matches) >= 2
-    return list(_amounts(layout, [each for each in matches if _is_money(each[2], has_cents)]))
+    matches = _matches(layout, _pattern(convention.code, is_spaced=True))
+    if not any(" " in found["whole"] and _is_surely_money(row, found) for row, _, found in matches):
+        matches = _matches(layout, _pattern(convention.code, is_spaced=False))  # "2 350.00" is a count and a price
+    cents = [found["cents"].strip()[0] for *_, found in matches if _has_cents(found)]
+    tails = [found["whole"][-4] for *_, found in matches if re.fullmatch(r"\d+[.,]\d{3}", found["whole"])]
+    # Three digits after a mark are decimals in dinars, and in the odd price among sums that have cents after it.
+    has_mils = decimals_of(convention.code) == 3
+    marks = {mark for mark in ".," if cents.count(mark) >= max(1, tails.count(mark))}
+    is_grouped = any(re.search(r"[.,]\d{3}[.,]\d", found[0]) for *_, found in matches)
+    is_open = not (convention.currency or convention.places or cents or is_grouped)
 
+    def read(found: re.Match[str]) -> Decimal:
+        whole, part = found["whole"] or "0", re.sub(r"\D", "", found["cents"] or "")
+        tail = None if found["cents"] else re.fullmatch(r"(.+)([.,])(\d{3})", whole)
+        if tail and tail[2] not in tail[1] and (has_mils or tail[2] in marks or tail[1] == "0"):
+            whole, part = tail[1], tail[3]
+        return Decimal(re.sub(r"\D", "", whole) + f".{part}" * bool(part))
 
-def find_currency(layout: Layout) -> Candidate | None:
-    """The one that is printed most. A code such as CAD says which dollar "$" is."""
-    printed = [(row, cell, found) for row, cell in layout.cells() for found in re.finditer(_SIGN, cell.text)]
-    counts = Counter(_SIGNS[found[0]] for *_, found in printed if found[0] not in "$¥￥") or Counter(
-        _SIGNS[found[0]] for *_, found in printed
-    )
-    if not counts:
-        return None
-    ((code, count),) = counts.most_common(1)
-    row, cell, found = next(each for each in printed if _SIGNS[each[2][0]] == code)
-    is_chinese = (
-        code == "JPY" and re.search("[\u4e00-\u9fff]", layout.text) and not re.search("[\u3040-\u30ff円]", layout.text)
-    )
-    return Candidate("CNY" if is_chinese else code, cell.part(*found.span()), row, count, confirmed=count > 1)
-
-
-def _cents(found: re.Match[str]) -> str:
-    """OCR loses a faint decimal point."""
-    return re.sub(r"^ (?=\d)", ".", found["cents"] or "")
-
-
-def _is_money(found: re.Match[str], has_cents: bool) -> bool:
-    if _cents(found) != (found["cents"] or ""):
-        return found.start() == 0
-    ends_its_cell = not found.string[found.end() :].strip() and not found.string[: found.start()][-1:].isalpha()
-    return bool(found["cents"] or found["before"] or found["after"] or (ends_its_cell and not has_cents))
-
-
-def _amounts(layout: Layout, matches: list[tuple[Row, Cell, re.Match[str]]]) -> Iterator[Amount]:
+    amounts = []
     for row, cell, found in matches:
-        if (value := parse_amount((found["whole"] or "0") + _cents(found))) is None:
-            continue
-        is_dash = found["minus"] and found["minus"].endswith(" ") and cell.text[: found.start()].strip()
-        is_negative = (found["minus"] and not is_dash) or found["inner"] or found["trailing"]
-        label = layout.label_before(row, cell, found.start())
-        if not label and (above := layout.above(row, cell)) and not _AMOUNT.fullmatch(above.text):
-            is_column_of_items = concepts_in(layout.row_of(above).text) & {"quantity", "description", "unit_price"}
-            label = "" if is_column_of_items else above.text
-        if (
-            not label
-            and len(row.cells) == 1
-            and row.number
-            and not re.search(r"\d[.,]\d\d", layout.rows[row.number - 1].text)
-        ):
-            label = layout.rows[row.number - 1].text  # a crooked or crumpled page parts a sum from its label
-        start = found.end("minus") if is_dash else found.start()
-        yield Amount(-value if is_negative else value, cell.part(start, found.end()), row, cell, label)
+        label = _label(layout, row, cell, found)
+        if _is_money(found, label, has_cents=len(cents) >= 2):
+            is_dash = (found["minus"] or "").endswith(" ") and cell.text[: found.start()].strip()
+            is_negative = (found["minus"] and not is_dash) or found["inner"] or found["trailing"] or found["open"]
+            span = cell.part(found.end("minus") if is_dash else found.start(), found.end())
+            value = -read(found) if is_negative else read(found)
+            amounts.append(Amount(value, span, row, cell, label, is_open and "." in found[0]))
+    return amounts
+
+
+@lru_cache(32)
+def _pattern(currency: str, *, is_spaced: bool) -> re.Pattern[str]:
+    """With this currency's signs, and any that cannot be a word."""
+    signs = [sign for sign, codes in currencies_by_sign().items() if currency in codes or not sign.isalpha()]
+    sign = rf"(?<![A-Za-z])(?:{'|'.join(map(re.escape, sorted(signs, key=len, reverse=True)))})(?![A-Za-z])"
+    gap = r"\s" if is_spaced else "\u00a0\u202f\u2009"
+    return re.compile(
+        rf"(?P<open>\((?=[^()]+\)))?(?P<minus>[-−–▲△] ?)?(?P<before>{sign}\.? ?)?(?P<inner>[-−])?"
+        r"(?<![\d/])(?<!\d[.,:-])"
+        rf"(?P<whole>[1-9]\d{{0,2}}(?:[{gap}]\d{{3}})+(?:[.,]\d{{3}})?|\d{{1,3}}(?:[.,'’]\d{{2,3}})*[.,'’]\d{{3}}"
+        r"|\d{1,9}(?:[.,]\d{3})?|(?<![\w.])(?=\.\d\d))"
+        r"(?P<cents> ?[.,] ?\d\d|[.,][-–—]+|(?<=\d) \d\d$)?"
+        rf"(?![\d/%]|[.,:-]\d| ?%)(?P<trailing>-(?!\w)| ?CR\b)?(?P<after> ?{sign}(?! ?\d))?(?(open)\))"
+    )
+
+
+def _matches(layout: Layout, pattern: re.Pattern[str]) -> list[Found]:
+    return [(row, cell, found) for row, cell in _counted_cells(layout) for found in pattern.finditer(cell.text)]
+
+
+def _counted_cells(layout: Layout) -> Iterator[tuple[Row, Cell]]:
+    """Without the sums that are carried from page to page, and the tips that are only suggested."""
+    is_suggesting = False
+    for row in layout.rows:
+        concepts = concepts_in(row.text)
+        has_share = "%" in row.text and "tax" not in concepts
+        is_suggesting = "suggestion" in concepts or (has_share and (is_suggesting or {"tip", "total"} <= concepts))
+        if "carried" not in concepts and not (is_suggesting and has_share):
+            yield from ((row, cell) for cell in row.cells)
+
+
+def _has_cents(found: re.Match[str]) -> bool:
+    return bool(found["cents"]) and found["cents"].strip()[0] in ".,"
+
+
+def _is_surely_money(row: Row, found: re.Match[str]) -> bool:
+    is_beside_a_sum = concepts_in(row.text) & _SUMS and "quantity" not in concepts_in(row.text)
+    return bool(found["before"] or found["after"] or "," in (found["cents"] or "") or is_beside_a_sum)
+
+
+def _is_money(found: re.Match[str], label: str, *, has_cents: bool) -> bool:
+    if found["cents"] and not _has_cents(found):  # OCR loses a faint decimal point
+        return found.start() == 0
+    if found["cents"] or found["before"] or found["after"]:
+        return True
+    if holds_a_date(found.string):
+        return False
+    ends_its_cell = not found.string[found.end() :].strip() and not found.string[: found.start()][-1:].isalpha()
+    is_a_sum = bool(concepts_in(label) & _SUMS)
+    is_plausible = is_a_sum and not found["whole"].isdigit() if has_cents else not concepts_in(label) & _NOT_MONEY
+    return ends_its_cell and (is_plausible or (is_a_sum and not has_cents))
+
+
+def _label(layout: Layout, row: Row, cell: Cell, found: re.Match[str]) -> str:
+    label = layout.label_before(row, cell, found.start())
+    label = "" if len(row.cells) > 3 and label in currencies_by_sign() else label
+    above = layout.above(row, cell)
+    for _ in range(_MAX_TAX_RATES if len(row.cells) > 2 else 0):  # up a column of figures, to its heading
+        above = layout.above(layout.row_of(above), above) if above and found.re.fullmatch(above.text) else above
+    if not label and above and not found.re.fullmatch(above.text):
+        is_column_of_items = concepts_in(layout.row_of(above).text) & {"quantity", "description", "unit_price"}
+        label = "" if is_column_of_items else above.text
+    before = layout.rows[row.number - 1].text if row.number and len(row.cells) == 1 else ""
+    # A crooked or crumpled page parts a sum from its label.
+    return label or ("" if re.search(r"\d[.,]\d\d", before) else before)

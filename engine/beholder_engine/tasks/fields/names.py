@@ -13,49 +13,79 @@ from beholder_engine.tasks.fields.layout import Candidate, Cell, Layout, Row
 
 _TOP_ROWS = 10
 _NOT_A_NAME = {"document", "boilerplate", "phone", "fax", "date", "total", "tax", "customer", "number", "paid", "email"}
+_MAX_ROWS_IN_A_PART = 3
 _REGISTRATION = re.compile(r"\s*[(<\[]?\s*(?:[A-Za-z.: -]{0,12}[.:])?\s*[A-Z]{0,2}\d{5,}.*$")
 _POSTCODE = re.compile(r"\b\d{4,6}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b")
 _STREET = re.compile(r"(?i)^\W*(?:no\W*|lot\W*)?\d|\d.*,|[^\W\d]{4}\.? \d{1,4}[a-z]?$|[区區市町村路街道]\w{0,8}\d")
 
 
-def find_issuers(layout: Layout) -> Iterator[Candidate]:
-    """A name with a legal form, or one that is large, near the top and over an address."""
+def find_issuers(layout: Layout) -> list[Candidate]:
+    """On a letter, a company below a letterhead of another name is more likely whom it is sent to."""
+    names = sorted(_names(layout), key=lambda each: -each.score)
+    head = min((each for each in names if each.score > 1.5), key=lambda each: each.row.number, default=None)
+    is_a_letter = layout.pages[0].read.source != "ocr" and "total" in concepts_in(layout.text)
+    if head and head.row.number <= 1 and is_a_letter and not (best := names[0]).confirmed:
+        is_another = not {*plain_words(str(head.value))} & {*plain_words(str(best.value))}
+        if is_another and head.row.number < best.row.number:
+            head.score, head.doubt = best.score + 2, f"It may be “{best.value}”."
+    return names
+
+
+def _names(layout: Layout) -> Iterator[Candidate]:
+    """A name with a legal form or under a heading such as "Seller", or one that is large, high and over an address."""
     usual = _usual_height(layout)
     domains = _domains(layout)
     for row, cell in _phrases(layout):
         span = _with_its_first_line(layout, row, cell, cell.part(0, len(_REGISTRATION.sub("", cell.text))))
-        if sold_by := re.match(r"[^:：]{3,20}[:：] ?", span.text):
-            if "issuer" not in concepts_in(sold_by[0]):
-                continue
-            span = PageSpan(span.page, span.start + sold_by.end(), span.end)
+        label = layout.label_before(row, cell, 0)
+        if own := re.match(r"[^:：]{3,20}[:：] ?", span.text):
+            label, span = own[0], PageSpan(span.page, span.start + own.end(), span.end)
+        about = concepts_in(label) if label.rstrip().endswith((":", "：")) else None
+        party = "issuer" if about and "issuer" in about else _party_above(layout, row, cell)
         name = span.text.rstrip(",")
         words = plain_words(name)
+        if not words or _party_named(name) or (about is not None and not about & {"issuer", "person"}):
+            continue
         concepts = concepts_in(name) - ({"number"} if not re.search(r"\d|#", cell.text) else set())
         if len(words) > 2 and not re.search(r"\d", row.text):
             concepts -= {"paid"}  # with no amount beside it, a word such as "bar" or "card" is part of a name
-        has_form = not concepts & {"total", "tax"} and "legal_form" in concepts_in(
-            " ".join(words[-2:]) + " " + name[:4] * (name > "\u3000")
-        )
-        above = layout.above(row, cell)
-        if (
-            len(re.findall(r"[^\W\d_]", name)) < (2 if name > "\u3000" else 4)
-            or len(words) > 9
-            or (row.number >= _TOP_ROWS and not has_form)
-        ):
+        ending = " ".join(words[-2:]) + " " + name[:4] * (name > "\u3000")
+        has_form = not concepts & {"total", "tax"} and "legal_form" in concepts_in(ending)
+        is_too_short = len(re.findall(r"[^\W\d_]", name)) < (2 if name > "\u3000" else 4)
+        if is_too_short or len(words) > 9 or (row.number >= _TOP_ROWS and not has_form and party != "issuer"):
             continue
-        below = layout.below(row, cell)
-        score = 3 * has_form + 2 * bool(sold_by) + max(0, 2 - row.number / 4) + min(1, cell.height / usual - 1)
+        above, below = layout.above(row, cell), layout.below(row, cell)
+        is_named = party == "issuer" and (has_form or about is not None or bool(above and _party_named(above.text)))
+        is_a_town = above and _STREET.search(above.text) and re.search(r", ?\w\w$", name)
+        score = 3 * has_form + 4 * is_named + max(0, 2 - row.number / 4) + min(1, cell.height / usual - 1)
+        line = cell.span.page.lines[cell.span.line]
+        score += row.number == 0 and bool(line.font_size) and (line.bold or cell.height > 1.2 * usual)  # a letterhead
         score += 1.5 * ("issuer" in concepts and not concepts & _NOT_A_NAME)
         score += bool(below and (_STREET.search(below.text) or _REGISTRATION.search(below.text)))
         score += any(folded(name).startswith(each[:6]) for each in domains)
         score -= 3 * bool(concepts & _NOT_A_NAME and not has_form) + 2 * name.islower()
-        score -= 3 * bool(above and "customer" in concepts_in(above.text)) + 2 * (
-            "job" in concepts_in(name) and not has_form
-        )
-        score -= 3 * bool(
-            (_STREET.search(name) or _POSTCODE.search(name) or re.search(r"@|www", name)) and not has_form
-        )
-        yield Candidate(name, span, row, score, confirmed=_is_repeated(name, layout))
+        score -= 6 * bool(party == "customer" or is_a_town) + 2 * ("job" in concepts and not has_form)
+        score -= 3 * bool(not has_form and (_STREET.search(name) or _POSTCODE.search(name) or re.search("@|www", name)))
+        yield Candidate(name, span, row, score, confirmed=is_named or _is_repeated(name, layout))
+
+
+def _party_above(layout: Layout, row: Row, cell: Cell) -> str:
+    """Whose part of the page a line is in, by the nearest heading over it."""
+    for earlier in reversed(layout.rows[max(0, row.number - _MAX_ROWS_IN_A_PART) : row.number]):
+        in_line = (each for each in earlier.cells if len(earlier.cells) == 1 or each.is_in_line_with(cell))
+        is_beside = len(earlier.cells) == 1 and not any(earlier.cells[0].is_in_line_with(each) for each in row.cells)
+        if not is_beside and (party := next(filter(None, (_party_named(each.text) for each in in_line)), "")):
+            return party
+    return ""
+
+
+def _party_named(text: str) -> str:
+    """Of a heading, such as "Bill to", that names nobody yet."""
+    words = plain_words(text)
+    concepts = concepts_in(text)
+    if "customer" in concepts and len(words) <= 3 and not concepts & {"number", "boilerplate", "legal_form"}:
+        return "customer"
+    return "issuer" * ("seller" in concepts and len(words) <= 2)
 
 
 def find_people(layout: Layout) -> Iterator[Candidate]:
@@ -148,11 +178,12 @@ def _with_its_first_line(layout: Layout, row: Row, cell: Cell, span: PageSpan) -
     above = layout.above(row, cell)
     is_same_style = bool(
         above
-        and len(own) == 1
+        and len(own) <= 2 - (row.number > 1)
         and abs(above.height / cell.height - 1) < 0.3
         and above.text.isupper() == cell.text.isupper()
         and not concepts_in(above.text)
         and not re.search(r"\d", above.text)
+        and (len(own) == 1 or cell.span.page.read.source != "ocr")
     )
     if (
         above

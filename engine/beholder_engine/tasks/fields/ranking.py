@@ -1,19 +1,27 @@
 """For any field, the printed values that it might take, best first. No model is involved."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 
 from beholder_engine.tasks.fields import names
 from beholder_engine.tasks.fields.amounts import Bill, best_first
 from beholder_engine.tasks.fields.concepts import concepts_in, plain_words
-from beholder_engine.tasks.fields.dates import date_order, find_dates
-from beholder_engine.tasks.fields.labelled import find_by_kind, find_labelled, label_match
+from beholder_engine.tasks.fields.conventions import convention_of
+from beholder_engine.tasks.fields.dates import find_dates
+from beholder_engine.tasks.fields.labelled import PARTICLES, find_by_kind, find_labelled, label_match
 from beholder_engine.tasks.fields.layout import Candidate, Layout
-from beholder_engine.tasks.fields.money import find_amounts, find_currency
+from beholder_engine.tasks.fields.money import find_amounts
 from beholder_engine.tasks.fields.specs import AMOUNTS, FieldSpec
+from beholder_engine.tasks.fields.stated import as_printed, is_same
+from beholder_engine.tasks.fields.taxes import rank_taxes
+from beholder_engine.types.document import StatedBill
+from beholder_engine.types.options import Options
 
+_MAX_LABEL_WORDS = 6
 _FINDERS = {
     "issuer": names.find_issuers,
     "person": names.find_people,
@@ -27,55 +35,146 @@ _PLAIN_CONCEPTS = {*AMOUNTS, "date", "document", "final", "inclusive", "money", 
 
 
 class FieldRanker:
-    """Reads one document."""
+    """Reads one bill, or any other document. `stated` is what it says of itself as data."""
 
-    def __init__(self, layout: Layout, usual_date_order: str | None) -> None:
+    def __init__(self, layout: Layout, options: Options | None = None, stated: StatedBill | None = None) -> None:
         self.layout = layout
-        self.bill = Bill(find_amounts(layout))
-        self.currency = find_currency(layout)
-        self._usual_date_order = usual_date_order
+        self.stated = stated
+        self._options = options or Options()
+        self.convention = convention_of(layout, self._options.country)
+        self.bill = Bill(find_amounts(layout, self.convention))
+
+    @property
+    def currency(self) -> str:
+        return str((self.stated and self.stated.values.get("currency")) or self.convention.code)
 
     def rank(self, spec: FieldSpec) -> list[Candidate]:
-        return best_first(self._candidates(spec))
+        ranked = best_first(self._candidates(spec))
+        if spec.role == "amount":
+            ranked = [self.signed(each) if isinstance(each.value, Decimal) else each for each in ranked]
+        return self._with_stated(spec, ranked, self.stated) if self.stated else ranked
+
+    def printed(self, spec: FieldSpec) -> list[Candidate]:
+        """Every printed value of its kind, whatever the label. Text has no kind."""
+        amounts = [each.candidate(0) for each in self.bill.amounts]
+        return amounts if spec.role == "amount" else self._dates if spec.role == "date" else []
+
+    def signed(self, amount: Candidate) -> Candidate:
+        """An amount as it goes in the books, where a credit note is negative."""
+        value = Decimal(str(amount.value))
+        amount = replace(amount, facts=dict(amount.facts))
+        if self.bill.is_negative or "credit_note" in self._title:
+            amount.value = -value + 0
+            if not (self.bill.is_all_negative or self._title & {"credit_note", "credit_or_self_billing"}):
+                amount.doubt = amount.doubt or "The total is printed with a minus sign."
+        elif "credit_or_self_billing" in self._title and value:  # German has one word for both
+            amount.leave_open("credit", {"self-billed": float(value), "credit note": float(-value)})
+        if any(each.is_open and each.span == amount.span for each in self.bill.amounts):
+            amount.leave_open("decimal mark", {",": float(str(amount.value)), ".": float(str(amount.value)) / 1000})
+        return amount
+
+    @cached_property
+    def _title(self) -> frozenset[str]:
+        """What the short lines above its first amount are about."""
+        end = min((each.row.number for each in self.bill.amounts), default=0)
+        titles = (cell.text for row in self.layout.rows[: max(end, 4)] for cell in row.cells)
+        return frozenset().union(*(concepts_in(" ".join(each.split()[:3])) for each in titles))
 
     @cached_property
     def _dates(self) -> list[Candidate]:
-        currency = str(self.currency.value) if self.currency else None
-        return list(find_dates(self.layout, date_order(self.layout, currency, self._usual_date_order)))
+        return list(find_dates(self.layout, self.convention, self._options.date_order))
+
+    def _with_stated(self, spec: FieldSpec, ranked: list[Candidate], stated: StatedBill) -> list[Candidate]:
+        """The data wins. It is flagged where the page shows something else for sure, or does not show it."""
+        name = _stated_name(spec)
+        due = stated.values.get("due")
+        if name == "total" and name not in stated.values and due is not None:  # a payment code
+            printed = {each.value for each in (*self.bill.rank("due")[:1], *ranked[:1])}
+            ranked = ranked or [as_printed(self.layout, due, ())]
+            ranked[0].confirmed = is_right = due in printed or not printed
+            ranked[0].doubt = "" if is_right else f"{stated.origin} asks for {due}."
+            return ranked[:1]
+        if name == "issuer" and (payee := stated.values.get("payee")):  # who is paid may be a collector
+            return [as_printed(self.layout, payee, ()) for each in ranked[:3] if is_same(payee, each.value)][
+                :1
+            ] or ranked
+        if name not in stated.values:
+            return ranked
+        value = stated.values[name]
+        found = as_printed(self.layout, value, [*ranked, *self.printed(spec)])
+        rival = ranked[0] if ranked and not any(page.section for page in self.layout.pages) else None
+        if rival and value and not is_same(value, rival.value) and not rival.facts.get("readings"):
+            is_sure = name == "total" and rival.confirmed and rival.value not in (due, -value)
+            if is_sure or not found.span.text:
+                found.doubt = f"{stated.origin} says {value}, and the page shows “{rival.span.text}”."
+        return [found]
 
     def _candidates(self, spec: FieldSpec) -> Iterable[Candidate]:
-        is_plain = all(word in _PLAIN_WORDS or concepts_in(word) & _PLAIN_CONCEPTS for word in plain_words(spec.name))
-        is_plain = is_plain or len(plain_words(spec.name)) == 1
         if spec.role == "currency":
-            return [replace(self.currency, score=4)] if self.currency else []
-        if spec.role == "amount" and is_plain and spec.amount_kind not in (None, "charge"):
-            return self.bill.rank(spec.amount_kind or "")
-        if spec.role == "amount":
+            return filter(None, [self.convention.currency])
+        if spec.role == "amount" and _is_plain(spec) and spec.amount_kind not in (None, "charge"):
+            return rank_taxes(self.bill) if spec.amount_kind == "tax" else self.bill.rank(spec.amount_kind or "")
+        if spec.role == "amount" and "string" not in spec.types:
             return (each.candidate(4 * label_match(spec, each.label)) for each in self.bill.amounts)
         if spec.role == "date":
-            return self._ranked_dates(spec, is_plain and not spec.concepts & {"deadline", "other_date"})
+            return self._ranked_dates(spec)
         labelled = list(find_labelled(self.layout, spec))
         if spec.role in ("email", "url", "time"):
-            return find_by_kind(self.layout, spec)
+            found = find_by_kind(self.layout, spec)
+            return (replace(each, score=each.score + 3 * label_match(spec, each.label)) for each in found)
         if spec.role == "phone":
             return [*labelled, *find_by_kind(self.layout, spec)]
         if spec.role in _FINDERS and "customer" not in spec.concepts:
-            marked = [each for each in labelled if each.score >= 3.5 and spec.role not in ("issuer", "job")]
-            return [*marked, *_FINDERS[spec.role](self.layout)]
+            is_literal = spec.role not in ("issuer", "job")  # else "Restaurant" would label what follows it as the shop
+            marked = [e for e in labelled if e.score >= 3.5 and (is_literal or f"{spec.words}:" in e.row.text.lower())]
+            return [*(replace(each, score=each.score + 4) for each in marked), *_FINDERS[spec.role](self.layout)]
         return labelled
 
-    def _ranked_dates(self, spec: FieldSpec, is_the_main_date: bool) -> Iterable[Candidate]:
-        counts = Counter(each.value for each in self._dates)
+    def _ranked_dates(self, spec: FieldSpec) -> Iterable[Candidate]:
+        counts = Counter(each.value for each in self._dates if not _is_in_prose(each))
         for each in self._dates:
-            concepts = concepts_in(each.label)
-            if is_the_main_date:
-                score = (
-                    each.score
-                    + 2 * ("date" in concepts)
-                    + ("document" in concepts)
-                    + 0.5 * min(2, counts[each.value] - 1)
-                )
-                score = max(0.1, score - 2.5 * bool(concepts & {"deadline", "other_date"}) - each.row.number / 1000)
+            if _stated_name(spec) == "date":
+                score = each.score + _as_date_of_issue(each.label) + 0.5 * min(2, counts[each.value] - 1)
+                score = max(0.1, score - _is_in_prose(each) - each.row.number / 1000)
             else:
                 score = 4 * max(label_match(spec, each.label), label_match(spec, f"{each.label} date"))
             yield replace(each, score=score, confirmed=counts[each.value] > 1)
+
+
+def _is_in_prose(date: Candidate) -> bool:
+    """In a sentence, or in a list or a period."""
+    line = date.span.page.lines[date.span.line].text.replace(date.span.text, "", 1)
+    return len(re.findall(r"[^\W\d]{2,}", line)) > _MAX_LABEL_WORDS or bool(re.search(r"\d[./]\d\d?[./]\d{4}", line))
+
+
+def _is_plain(spec: FieldSpec) -> bool:
+    words = plain_words(spec.name)
+    return len(words) == 1 or all(word in _PLAIN_WORDS or concepts_in(word) & _PLAIN_CONCEPTS for word in words)
+
+
+def is_a_bills_own(spec: FieldSpec) -> bool:
+    """Such a field has been looked for by all that is known of bills."""
+    return _stated_name(spec) in ("date", "total") and spec.words in ("date", "total")
+
+
+def _stated_name(spec: FieldSpec) -> str:
+    """Which of a bill's own values a field is, if it is one."""
+    if spec.role == "date":
+        is_main = _is_plain(spec) and not spec.concepts & {"deadline", "other_date"}
+        return "date" if is_main else "deadline" * ("deadline" in spec.concepts)
+    if spec.role == "amount":
+        return (spec.amount_kind or "") * _is_plain(spec)
+    if spec.role == "text":
+        return "customer" * ("customer" in spec.concepts and spec.concepts <= {"customer", "person"})
+    return "number" if spec.role == "document_number" else spec.role
+
+
+def _as_date_of_issue(label: str) -> float:
+    """What a label says for it. "Date" after a word that is not known may be the date of anything."""
+    near = plain_words(label)[-3:]
+    concepts = concepts_in(" ".join(near))
+    if concepts & {"deadline", "other_date"}:
+        return -2.5 + 2 * ("document" in concepts)
+    before = next((near[at - 1] for at in range(1, len(near)) if "date" in concepts_in(near[at])), "")
+    is_qualified = before.isalpha() and before not in PARTICLES | _PLAIN_WORDS and not concepts_in(before)
+    return 2 * ("date" in concepts and not is_qualified) + ("document" in concepts_in(" ".join(label.split()[-6:])))

@@ -13,7 +13,8 @@ Role = Literal[
     "object", "table", "judgement", "amount", "number", "date", "currency", "document_number", "issuer", "person",
     "job", "title", "address", "phone", "email", "url", "time", "text",
 ]  # fmt: skip
-AMOUNTS = ("subtotal", "tax", "change", "discount", "rounding", "charge", "paid", "total")  # the first that fits
+# Of the kinds of amount, a field is the first that fits.
+AMOUNTS = ("subtotal", "tax", "change", "discount", "rounding", "tip", "deposit", "charge", "paid", "total")
 _PLAIN_ROLES: tuple[Role, ...] = ("currency", "email", "phone", "url", "address", "time")
 _FORMATS: dict[str, Role] = {"date": "date", "email": "email", "uri": "url"}
 _MAX_DEPTH = 4
@@ -40,8 +41,15 @@ class FieldSpec:
         return " ".join(plain_words(self.name))
 
     @property
+    def needs_a_filler(self) -> bool:
+        """Whether it would be 0 where nothing is printed."""
+        return self.required and not self.types & {"null", "string"}
+
+    @property
     def amount_kind(self) -> str | None:
         """Which of a bill's amounts it is, if it is one. In "total tax" and "total paid", total is said loosely."""
+        if "deadline" in self.concepts and "total" not in plain_words(self.name):
+            return "due"
         if (
             "total" in self.concepts
             and self.concepts & {"final", "inclusive", "paid"}
@@ -102,7 +110,7 @@ def _role(schema: Schema, types: frozenset[str], name: str, concepts: frozenset[
     if not is_numeric and (plain := next((role for role in _PLAIN_ROLES if role in concepts), None)):
         return plain
     is_counted = bool(concepts & {"number", "quantity"}) or {"rate", "percent", "method"} & set(plain_words(name))
-    if schema.get("x-unit") == "money" or (concepts & {*AMOUNTS, "money"} and not is_counted):
+    if schema.get("x-unit") == "money" or (concepts & {*AMOUNTS, "money", "final"} and not is_counted):
         return "amount"
     if is_numeric:
         return "number"

@@ -95,7 +95,9 @@ def presence(host: Generation, material: Material, thing: str) -> LogOdds:
         return [*system, Message("user", *pictures, question)]
 
     seen = yield from YesNo().log_odds(host, asking(f"Does this image contain a {thing}?"))
-    counted = yield from any_log_odds(host, asking(f"How many {thing.removesuffix('s')}s are there?\nAnswer with a number."))
+    counted = yield from any_log_odds(
+        host, asking(f"How many {thing.removesuffix('s')}s are there?\nAnswer with a number.")
+    )
     return [fmean([*seen, *counted])]
 
 
