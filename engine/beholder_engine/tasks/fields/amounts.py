@@ -78,7 +78,7 @@ class Bill:
         if kind == "total":
             return "due" if self._is_rest(amount) else kind
         near = {k: each.value for each, k in self._kinds if 0 < amount.row.number - each.row.number <= 2 and each.value}
-        is_a_sum = len(near) == 2 and near.keys() & {"subtotal", "total"} and near.keys() & {"tax", "charge"}
+        is_a_sum = len(near) == 2 and near.keys() & {"subtotal", "total", None} and near.keys() & {"tax", "charge"}
         is_close = abs(sum(near.values()) - amount.value) <= max(MAX_ROUNDING, amount.value / 10**5)
         return "total" if kind is None and is_a_sum and is_close else kind
 

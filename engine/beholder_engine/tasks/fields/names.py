@@ -12,6 +12,7 @@ from beholder_engine.tasks.fields.concepts import concepts_in, plain_words
 from beholder_engine.tasks.fields.layout import Candidate, Cell, Layout, Row
 
 _TOP_ROWS = 10
+_FOOT_ROWS = 5
 _NOT_A_NAME = {"document", "boilerplate", "phone", "fax", "date", "total", "tax", "customer", "number", "paid", "email"}
 _MAX_ROWS_IN_A_PART = 3
 _REGISTRATION = re.compile(r"\s*[(<\[]?\s*(?:[A-Za-z.: -]{0,12}[.:])?\s*[A-Z]{0,2}\d{5,}.*$")
@@ -28,6 +29,11 @@ def find_issuers(layout: Layout) -> list[Candidate]:
         is_another = not {*plain_words(str(head.value))} & {*plain_words(str(best.value))}
         if is_another and head.row.number < best.row.number:
             head.score, head.doubt = best.score + 2, f"It may be “{best.value}”."
+    foot = " ".join(row.text for row in layout.rows[_TOP_ROWS:][-_FOOT_ROWS:])
+    if names and is_a_letter and "legal_form" in concepts_in(foot):  # the letterhead may be a logo, with no words
+        for each in names:
+            is_another = folded(str(each.value))[:8] not in folded(foot)
+            each.doubt = each.doubt or "The foot of the page names another company." * is_another
     return names
 
 

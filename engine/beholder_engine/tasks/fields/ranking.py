@@ -63,10 +63,11 @@ class FieldRanker:
         """An amount as it goes in the books, where a credit note is negative."""
         value = Decimal(str(amount.value))
         amount = replace(amount, facts=dict(amount.facts))
-        if self.bill.is_negative or "credit_note" in self._title:
+        is_credit = self.bill.is_negative and "credit_or_self_billing" in self._title
+        if is_credit or self.bill.is_all_negative or "credit_note" in self._title:
             amount.value = -value + 0
-            if not (self.bill.is_all_negative or self._title & {"credit_note", "credit_or_self_billing"}):
-                amount.doubt = amount.doubt or "The total is printed with a minus sign."
+        elif self.bill.is_negative:
+            amount.leave_open("minus sign", {"owed": float(value), "credit": float(-value)})
         elif "credit_or_self_billing" in self._title and value:  # German has one word for both
             amount.leave_open("credit", {"self-billed": float(value), "credit note": float(-value)})
         if any(each.is_open and each.span == amount.span for each in self.bill.amounts):
