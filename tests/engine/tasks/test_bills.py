@@ -251,3 +251,11 @@ def test_fields_that_no_preset_knows(model, lines, expected):
     schema = schema_of(**kinds, locker=TEXT) | {"x-document": True}
     result = read(model, f"Fern Studio / {lines}", schema=schema)
     assert {name: result.value[name] for name in expected} == expected and "locker" in flagged(result)
+
+
+def test_a_form_is_read_by_its_own_labels_and_a_blank_stays_blank(model):
+    lines = "Reason for visit:|Knee pain / Colour: blue  Size: 40 / Notes: / Age 16-25|yes / Deposit: two months' rent"
+    expected = {"Reason for visit": "Knee pain", "Colour": "blue", "Age 16-25": "yes", "Deposit": "two months’ rent"}
+    schema = schema_of(**dict.fromkeys([*expected, "Ward"], TEXT)) | {"x-document": True}
+    result = read(model, f"Fern Clinic / Ward: / {lines}".replace("'", "’"), schema=schema)
+    assert result.value == expected | {"Ward": None} and flagged(result) == {"Ward"}

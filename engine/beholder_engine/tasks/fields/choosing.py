@@ -48,7 +48,10 @@ def choose(host: Generation, spec: FieldSpec, ranker: FieldRanker) -> Generator[
     if not ranked or ranked[0].score < min(_MIN_SCORE, _MIN_SURE_SCORE.get(spec.role, _MIN_SCORE) - 0.5):
         return (yield from _without_a_label(host, spec, ranker))
     best = ranked[0]
+    if best.value == "":
+        return Chosen(None, "Nothing is filled in by its label.")
     rivals = [each for each in ranked[1:_MAX_CANDIDATES] if max(best.score - _CLEAR_LEAD, _HOPELESS) < each.score]
+    rivals = [each for each in rivals if each.span.text]
     if rivals and not (best.confirmed and best.score - rivals[0].score > _NEAR_TIE):
         second = (yield from _model_choice(host, spec, [best, *rivals])) or best
         if second is not best:

@@ -19,6 +19,7 @@ from beholder_engine.media.items import Picture
 from beholder_engine.media.margins import trim_margins
 from beholder_engine.tasks.answer.documents import answer_from_evidence
 from beholder_engine.tasks.fields.choosing import Chosen, choose
+from beholder_engine.tasks.fields.filled_in import SURELY_LABELLED
 from beholder_engine.tasks.fields.layout import Layout
 from beholder_engine.tasks.fields.ranking import FieldRanker, is_a_bills_own
 from beholder_engine.tasks.fields.rendering import ABSENT, UNFIT, render
@@ -137,7 +138,7 @@ class FieldExtraction:
             return (
                 spec.role not in _LOOSE_ROLES
                 or is_identifier
-                or (spec.role != "judgement" and bool(self._ranker.rank(spec)))
+                or (self._is_labelled(spec) if spec.role == "judgement" else bool(self._ranker.rank(spec)))
             )
 
         return is_printed(self._root) or (
@@ -186,7 +187,7 @@ class FieldExtraction:
         value = UNFIT
         if spec.role == "table" and is_for_items(spec):
             value = self._table(spec)
-        elif spec.role not in ("table", "judgement"):
+        elif spec.role not in ("table", "judgement") or self._is_labelled(spec):
             chosen = yield from choose(self._host, spec, self._ranker)
             if (value := self._rendered(spec, spec.pointer, chosen)) is UNFIT:
                 self._evidence[spec.pointer] = FieldEvidence(
@@ -196,6 +197,10 @@ class FieldExtraction:
             self._for_the_model.append(spec)
             return None
         return value
+
+    def _is_labelled(self, spec: FieldSpec) -> bool:
+        """A form may ask for a "Reason" or a "Colour", which elsewhere is for the model to judge."""
+        return any(each.value and each.score > SURELY_LABELLED for each in self._ranker.filled_in(spec))
 
     def _table(self, spec: FieldSpec) -> Any:
         table = read_table(self._ranker, spec)

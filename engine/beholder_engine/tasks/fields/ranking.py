@@ -12,6 +12,7 @@ from beholder_engine.tasks.fields.amounts import Bill, best_first
 from beholder_engine.tasks.fields.concepts import concepts_in, plain_words
 from beholder_engine.tasks.fields.conventions import convention_of
 from beholder_engine.tasks.fields.dates import find_dates
+from beholder_engine.tasks.fields.filled_in import find_filled_in
 from beholder_engine.tasks.fields.labelled import PARTICLES, find_by_kind, find_labelled, label_match
 from beholder_engine.tasks.fields.layout import Candidate, Layout
 from beholder_engine.tasks.fields.money import find_amounts
@@ -49,10 +50,22 @@ class FieldRanker:
         return str((self.stated and self.stated.values.get("currency")) or self.convention.code)
 
     def rank(self, spec: FieldSpec) -> list[Candidate]:
-        ranked = best_first(self._candidates(spec))
+        ranked = self.filled_in(spec) or best_first(self._candidates(spec))
         if spec.role == "amount":
             ranked = [self.signed(each) if isinstance(each.value, Decimal) else each for each in ranked]
         return self._with_stated(spec, ranked, self.stated) if self.stated else ranked
+
+    def filled_in(self, spec: FieldSpec) -> list[Candidate]:
+        """For a field of text, the page's own label goes before whatever its name suggests, unless that is a bill's."""
+        is_text = "string" in spec.types and not spec.schema.keys() & {"enum", "const", "format"}
+        is_a_bills = spec.role in ("amount", "currency", "document_number") and _is_plain(spec) and self.bill.total
+        is_a_name = spec.role in ("issuer", "person", "job")
+        found = best_first(find_filled_in(self.layout, spec.name)) if is_text and not is_a_bills else []
+        for each in found if spec.role == "date" else ():
+            dates = (date for date in self._dates if date.span.page is each.span.page)
+            if date := next((e for e in dates if each.span.start <= e.span.start < each.span.end), None):
+                each.value, each.span, each.facts = date.value, date.span, date.facts
+        return [each for each in found if not is_a_name or f"{each.label}:" in each.row.text]
 
     def printed(self, spec: FieldSpec) -> list[Candidate]:
         """Every printed value of its kind, whatever the label. Text has no kind."""
