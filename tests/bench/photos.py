@@ -125,6 +125,8 @@ def run(kind, ask, samples, half):
         for picture, asked, label, _, guide in half_of(small_things(samples), half):
             result = ask(picture, asked, guide).result
             yield "found", result.choice == label and not result.none_fit, f"{label} {result}"
+            result = ask(picture, asked, Choice([each for each in result.probabilities if each != label])).result
+            yield "none fits", result.none_fit, f"{label} {result}"
     else:
         asked = cycle(["What is this?", "What is the animal or object in the middle doing?", "Describe the scene."])
         for picture, _ in list(photos(samples, "photos-more", half))[24:36]:

@@ -31,13 +31,17 @@ def decide(host: Generation, toolkit: Toolkit, material: Material, guide: Decisi
 
 
 def _confirmed(host: Generation, material: Material, guide: Choice, look: Look) -> Generator[Progress, None, Look]:
-    """Given a list, a small model is loath to take none of it. So a narrow winner is put to it alone."""
+    """Given a list, a small model is loath to take none of it. So a narrow winner is put to it alone.
+
+    What won in a part of the picture is a thing, and is looked for there.
+    """
     decision = guide.answer_from(host, look.log_odds).result
     if not isinstance(decision, Decision) or not 0 <= (best := max(look.log_odds)) < 3 * SURE_LOG_ODDS:
         return look
     shown = material.showing(look.part) if look.part else material
     question = f"{material.question}\nIs the answer {decision.choice}?"
-    (alone,) = yield from YesNo().log_odds(host, shown.asking(question=question))
+    asked = YesNo().log_odds(host, shown.asking(question=question))
+    (alone,) = yield from (presence(host, shown, decision.choice) if look.part else asked)
     return look if alone + best >= 0 else Look([each + alone for each in look.log_odds], is_closer=look.is_closer)
 
 

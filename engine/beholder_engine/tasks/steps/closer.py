@@ -16,6 +16,7 @@ SURE_LOG_ODDS = 0.7  # from a glance
 _MIN_EDGE = 400  # a smaller picture has no more to show
 _LARGE_EDGE = 2000
 _PART_SIDES = {2: 0.6, 3: 0.4}  # by the parts across. They overlap, so that a thing on a seam is whole in one.
+_GLANCE_SHARES = {2: 1 / 3, 3: 0.1}  # a glance at a large picture says little against a small thing
 _BEST_OF_MANY = 0.4  # in log odds, what the best of several looks gains by chance
 
 
@@ -75,7 +76,7 @@ def look_closer(
         except StopIteration as end:
             found.append(end.value)
     best = [max(each) - _BEST_OF_MANY for each in zip(*found, strict=True)]
-    log_odds = [(one + 2 * other) / 3 for one, other in zip(glance, best, strict=True)]
+    log_odds = [other + _GLANCE_SHARES[across] * (one - other) for one, other in zip(glance, best, strict=True)]
     winner = log_odds.index(max(log_odds))
     part = max(zip(parts, found, strict=True), key=lambda each: each[1][winner])[0]
     return Look(
