@@ -20,7 +20,7 @@ required = contents.required_distributions()
 datas = [(str(ROOT / "docs"), "beholder_resources/manual")]
 for package in ("beholder_engine", "beholder_resources", "chardet", "jsonschema_specifications", "latex2mathml"):
     datas += collect_data_files(package)
-datas += collect_data_files("spellchecker", includes=["**/en.*"])
+datas += collect_data_files("spellchecker", includes=["**/en.*", "**/ru.*"])
 for name in sorted(required):
     datas += copy_metadata(name)
 

@@ -18,6 +18,7 @@ from .base.folders import data_folder as data_folder
 from .document.files import read_document as read_document
 from .document.files import read_file as read_file
 from .document.layout.joining import join_pages as join_pages
+from .document.markdown import data_url as data_url
 from .document.markdown import to_markdown as to_markdown
 from .document.numbers import decimal_mark as decimal_mark
 from .document.numbers import parse_number as parse_number
@@ -55,6 +56,7 @@ from .tasks.convert.searchable.writer import searchable_pdf as searchable_pdf
 from .tasks.fields.parsing import parse_value as parse_value
 from .types.blocks import Block as Block
 from .types.blocks import ConvertedPage as ConvertedPage
+from .types.blocks import LeftOut as LeftOut
 from .types.blocks import Span as Span
 from .types.capabilities import Capabilities as Capabilities
 from .types.document import Document as Document

@@ -17,8 +17,10 @@ def xml_safe(text: str) -> str:
     return re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", text.encode(errors="replace").decode())
 
 
-def xlsx_bytes(sheets: Mapping[str, Sequence[Sequence[object]]]) -> bytes:
-    """Each sheet's first row is its header."""
+def xlsx_bytes(
+    sheets: Mapping[str, Sequence[Sequence[object]]], merges: Mapping[str, Sequence[Sequence[int]]] | None = None
+) -> bytes:
+    """Each sheet's first row is its header. `merges` are as a `Block` has them."""
     from openpyxl import Workbook  # not at launch
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
@@ -42,6 +44,8 @@ def xlsx_bytes(sheets: Mapping[str, Sequence[Sequence[object]]]) -> bytes:
                 if y == 1:
                     cell.font = Font(bold=True)
                 widths[x] = max(widths.get(x, 8), len(str(cell.value or "")) + 2)
+        for y, x, down, across in (merges or {}).get(title, ()):
+            sheet.merge_cells(start_row=y + 1, start_column=x + 1, end_row=y + down, end_column=x + across)
         for x, width in widths.items():
             sheet.column_dimensions[get_column_letter(x)].width = min(width, _MAX_COLUMN_WIDTH)
     file = io.BytesIO()

@@ -1,10 +1,13 @@
 """Blocks as Markdown: CommonMark, with pipe tables and LaTeX between dollar signs. Print never becomes markup."""
 
+import base64
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from urllib.parse import quote
 
-from beholder_engine.types.blocks import Block, Span
+from beholder_engine.types.blocks import TICKED, UNTICKED, Block, Span
 
 # Only what could be taken for markup is escaped, so that the source stays easy to read.
 _ALWAYS = r"\\(?=[^\w\s]|_|$)|`|<(?=[A-Za-z/!?]|[^\s<>]*@|$)|&(?=#?\w+;|$)|~(?=~|$)|(?<=~)~|(?<=\])[(:](?<!\]:)"
@@ -15,8 +18,8 @@ _LINE_START = re.compile(r"(?m)^(\d{1,9}(?=[.)](?:\s|$))|(?=#{1,6}(?:\s|$)|>|[-+
 _NUMBER = re.compile(r"\d{1,9}[.)]")
 
 
-def to_markdown(blocks: Iterable[Block]) -> Iterator[str]:
-    """A piece for each block, as it comes. Joined, they are the document."""
+def to_markdown(blocks: Iterable[Block], *, embed_figures: bool = False) -> Iterator[str]:
+    """A piece for each block, as it comes. Joined, they are the document. A figure not embedded has no address."""
     before: Block | None = None
     indents = [0]  # of the items of each level
     for block in blocks:
@@ -32,7 +35,7 @@ def to_markdown(blocks: Iterable[Block]) -> Iterator[str]:
             indents.append(indent)
         else:
             indents = [0]
-            text = _block(block)
+            text = _figure(block, embed_figures) if block.kind == "figure" else _block(block)
         yield ("" if before is None or is_tight else "\n") + text + "\n"
         before = block
 
@@ -40,6 +43,17 @@ def to_markdown(blocks: Iterable[Block]) -> Iterator[str]:
 def _starts_late(item: Block) -> bool:
     """Only a list that starts at 1 may follow a line of text directly."""
     return bool(_NUMBER.fullmatch(item.label)) and item.label[:-1] != "1"
+
+
+def data_url(image: bytes) -> str:
+    kind = "png" if image[1:4] == b"PNG" else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _figure(block: Block, is_embedded: bool) -> str:
+    words = re.sub(r"(?<!\\)[][]", r"\\\g<0>", _inline([Span(block.label or "Figure")]))
+    address = data_url(block.image) if is_embedded and block.image else ""
+    return f"![{words}]({address})\n\n{_lines(block.spans)}".rstrip()
 
 
 def _block(block: Block) -> str:
@@ -63,12 +77,26 @@ def _lines(spans: Sequence[Span]) -> str:
 
 
 def _inline(spans: Sequence[Span]) -> str:
-    whole = "".join(span.text for span in spans if span.style not in ("math", "code"))
-    styles = {span.style for span in spans}
+    text = ""
+    for (is_struck, link), run in groupby(spans, lambda span: (span.struck, span.link)):
+        part = _styled(list(run), spans)
+        start, core, end = part.partition(part.strip()) if part.strip() else (part, "", "")
+        core = f"~~{core}~~" if is_struck and core else core
+        if link and core:
+            core = re.sub(r"(?<!\\)[][]", r"\\\g<0>", core)
+            text, start = re.sub("!$", r"\\!", text + start), ""
+            core = f"[{core}]({quote(link, safe=':/?#@!$&*+,;=%~')})"
+        text += start + core + end
+    return re.sub(f"[{UNTICKED}☑{TICKED}]", lambda box: "[ ]" if box[0] == UNTICKED else "[x]", text)
+
+
+def _styled(spans: Sequence[Span], among: Sequence[Span]) -> str:
+    whole = "".join(span.text for span in among if span.style not in ("math", "code"))
+    styles = {span.style for span in among}
     patterns = [_ALWAYS, _UNDERSCORES]
     patterns += [_STARS] * (whole.count("*") > 1 or bool(styles & {"bold", "italic"}))
     patterns += [r"\$"] * ("math" in styles or bool(_DOLLAR_PAIR.search(whole)))
-    patterns += [r"^\("] * (len(spans) > 1 and "](" in whole)
+    patterns += [r"^\("] * (len(among) > 1 and "](" in whole)
     markup = re.compile("|".join(patterns))
     text = ""
     for at, span in enumerate(spans):

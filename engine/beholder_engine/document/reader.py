@@ -56,6 +56,7 @@ class TextReader:
     owner: str | None = None
     cancelled: Callable[[], bool] = lambda: False
     on_progress: OnProgress = lambda done, total: None
+    ignores_layers: bool = False
 
     def read(self, picture: Picture) -> PageText:
         """A crop's text is that part of its original's, so it never differs from it."""
@@ -64,7 +65,7 @@ class TextReader:
             if picture.original:
                 whole = self.read(picture.original())
                 return (whole.within(picture.region) if picture.region else whole).to_bytes()
-            if picture.pdf is None:
+            if picture.pdf is None or self.ignores_layers:
                 return isolated_ocr.recognise(picture, self.cancelled, self.on_progress).to_bytes()
             from beholder_engine.document.pdf import complete
 
@@ -74,7 +75,7 @@ class TextReader:
                     layer, partial(isolated_ocr.recognise, picture, self.cancelled, self.on_progress)
                 ).to_bytes()
 
-        return PageText.from_bytes(self.cached(f"page {picture.digest}", read))
+        return PageText.from_bytes(self.cached(f"{'ocr' if self.ignores_layers else 'page'} {picture.digest}", read))
 
     def page(self, part: Picture | Document, number: int = 1, *, with_figures: bool = True) -> Page:
         """Without `with_figures`, a page that has a text layer is not searched for more print in its pictures."""
@@ -91,6 +92,9 @@ class TextReader:
     def layer(self, picture: Picture) -> PageText:
         """A PDF page's own text with no OCR of its figures, which is quick."""
         return _text_layer(picture.pdf).layer(picture.page - 1).page if picture.pdf else self.read(picture)
+
+    def may_have_figures(self, picture: Picture) -> bool:
+        return not picture.pdf or _text_layer(picture.pdf).has_drawings(picture.page - 1)
 
     def skim(self, document: Document) -> dict[int, PageSkim]:
         """Each page's words, by number. Only pages with no sound layer are read by OCR, and each is cached at once."""
@@ -145,9 +149,9 @@ class TextReader:
             raise Cancelled
 
 
-def read_text(picture: Picture, cancel: threading.Event | None = None) -> PageText:
-    """The print on a picture or a page. It needs no model, and keeps nothing on disk."""
-    return TextReader(cancelled=(cancel or threading.Event()).is_set).read(picture)
+def read_text(picture: Picture, cancel: threading.Event | None = None, *, ocr: bool = False) -> PageText:
+    """The print on a picture or a page, by OCR alone with `ocr`. It needs no model, and keeps nothing on disk."""
+    return TextReader(cancelled=(cancel or threading.Event()).is_set, ignores_layers=ocr).read(picture)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cached_property, partial
 
 import pypdfium2 as pdfium
 from PIL.Image import Image
@@ -60,6 +60,13 @@ class OpenPdf:
         """As the file has it, since reading a page's text may flatten that page in `document`."""
         with _explained(self._name), closing(pdfium.PdfDocument(self._data)) as document:
             yield document
+
+    @cached_property
+    def pristine(self) -> pdfium.PdfDocument:
+        """A copy that is kept, and only read."""
+        document = pdfium.PdfDocument(self._data)
+        document.init_forms()
+        return document
 
     def count(self) -> int:
         return self.pages

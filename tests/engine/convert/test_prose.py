@@ -46,7 +46,7 @@ def test_a_region_and_a_title_keep_what_is_at_their_edge():
     picture = read_document(
         pdf(show(20, 282, "Tide table", size=14) + lines(20, 240, *PROSE) + lines(20, 12, "Note 3"))
     ).picture(1)
-    assert markdown(picture) == f"# Tide table\n\n{FIRST}\n"
+    assert markdown(picture) == f"# Tide table\n\n{FIRST}\n\nNote 3\n"
     region = converted(picture.crop((100, 300, 2400, 2631)))[0]
     assert [block.text for block in region.blocks] == [FIRST, "Note 3"] and region.blocks[0].box[1] < 200
 

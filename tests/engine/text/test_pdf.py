@@ -102,7 +102,7 @@ def test_a_scan_is_absent_and_is_read_by_ocr(ocr):
 
 
 def test_a_scan_with_an_invisible_layer_is_sound_and_one_with_only_a_stamp_is_not():
-    layer = layer_of(SCAN + show(20, 280, "\n".join(PROSE * 3), size=14, before="3 Tr"))
+    layer = layer_of(SCAN + show(20, 280, "\n".join(PROSE * 3), size=14, before="3 Tr"), picture=sheet([]))
     assert (layer.verdict, layer.page.lines[0].text, layer.page.lines[0].font_size) == ("sound", PROSE[0], None)
     assert layer_of(SCAN + show(340, 10, "Page 1")).verdict == "partial"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from beholder_engine import decimal_mark, parse_number
+from beholder_engine import Block, decimal_mark, parse_number
 
 Rows = Sequence[Sequence[str]]
 
@@ -18,6 +18,27 @@ def typed_rows(rows: Rows) -> list[list[object]]:
     """
     mark = decimal_mark(cell for row in rows for cell in row)
     return [list(rows[0]), *([_typed(cell, mark) for cell in row] for row in rows[1:])]
+
+
+def covered_cells(table: Block) -> set[tuple[int, int]]:
+    """The rows and columns of those that are part of a merged cell, but for its first."""
+    return {
+        (y + down, x + across)
+        for y, x, height, width in table.merges
+        for down in range(height)
+        for across in range(width)
+        if down or across
+    }
+
+
+def merged_rows(table: Block) -> list[list[str]]:
+    """With a merged cell's text in its first cell, wherever in it that stood."""
+    rows = [list(row) for row in table.rows]
+    for y, x, height, width in table.merges:
+        texts = (cell for row in table.rows[y : y + height] for cell in row[x : x + width] if cell)
+        rows[y][x] = " ".join(dict.fromkeys(texts))
+    covered = covered_cells(table)
+    return [["" if (y, x) in covered else cell for x, cell in enumerate(row)] for y, row in enumerate(rows)]
 
 
 def printed_rows(rows: Rows) -> list[list[object]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import beholder_engine
-from beholder.export.converted.cells import Rows, printed_rows, typed_rows
+from beholder.export.converted.cells import Rows, merged_rows, printed_rows, typed_rows
 from beholder.export.converted.web import html_document
 from beholder.export.spreadsheet import xlsx_bytes
 from beholder.export.tables import csv_lines
@@ -30,10 +30,13 @@ def document_bytes(pages: Iterable[ConvertedPage], suffix: str, title: str) -> b
 
         return word_bytes(blocks, title)
     if suffix == ".xlsx":
-        if not (tables := [block.rows for block in blocks if block.kind == "table"]):
+        if not (tables := [block for block in blocks if block.kind == "table"]):
             raise InputError(f"No table was found in {title}.")
-        return xlsx_bytes({f"Table {number}": typed_rows(rows) for number, rows in enumerate(tables, 1)})
-    text = html_document(blocks, title) if suffix == ".html" else "".join(beholder_engine.to_markdown(blocks))
+        named = {f"Table {number}": each for number, each in enumerate(tables, 1)}
+        sheets = {name: typed_rows(merged_rows(each)) for name, each in named.items()}
+        return xlsx_bytes(sheets, {name: each.merges for name, each in named.items()})
+    pieces = beholder_engine.to_markdown(blocks, embed_figures=True)
+    text = html_document(blocks, title) if suffix == ".html" else "".join(pieces)
     return text.encode(errors="replace")
 
 

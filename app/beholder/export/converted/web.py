@@ -7,6 +7,8 @@ from html import escape
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+import beholder_engine
+from beholder.export.converted.cells import covered_cells, merged_rows
 from beholder.export.converted.mathml import mathml
 
 if TYPE_CHECKING:
@@ -18,6 +20,8 @@ _STYLE = """
 body { font: 17px/1.5 system-ui, sans-serif; max-width: 46em; margin: 2em auto; padding: 0 1em; }
 table { border-collapse: collapse; margin: 1em 0; }
 th, td { border: 1px solid #8886; padding: 0.3em 0.7em; text-align: start; }
+img { max-width: 100%; }
+mark { background: #fc34; color: inherit; }
 pre { background: #8882; padding: 0.8em; overflow-x: auto; }
 .formula { display: flex; align-items: center; gap: 1em; margin: 1em 0; }
 .formula > :first-child { flex: 1; }
@@ -25,7 +29,7 @@ pre { background: #8882; padding: 0.8em; overflow-x: auto; }
 
 
 def html_document(blocks: Iterable[Block], title: str) -> str:
-    policy = "default-src 'none'; style-src 'unsafe-inline'"
+    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
     return (
         '<!doctype html>\n<meta charset="utf-8">\n<meta name="viewport" content="width=device-width">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
@@ -44,9 +48,11 @@ def html_of(blocks: Iterable[Block], *, typeset: bool) -> str:
 
 def _block(block: Block, typeset: bool) -> str:
     if block.kind == "table":
-        head, *body = block.rows
-        rows = "".join(_row(row, "td") for row in body)
-        return f'<table dir="auto">\n<thead>{_row(head, "th")}</thead>\n<tbody>\n{rows}</tbody>\n</table>'
+        return _table(block)
+    if block.kind == "figure":
+        source = f' src="{beholder_engine.data_url(block.image)}"' if block.image else ""
+        caption = f"<figcaption>{_inline(block.spans, typeset)}</figcaption>" if block.spans else ""
+        return f'<figure><img{source} alt="{escape(block.label)}">{caption}</figure>'
     if block.kind == "code":
         return f"<pre><code>{escape(block.text)}</code></pre>"
     if block.kind == "formula":
@@ -56,8 +62,15 @@ def _block(block: Block, typeset: bool) -> str:
     return f'<{tag} dir="auto">{_inline(block.spans, typeset)}</{tag}>'
 
 
-def _row(cells: Sequence[str], tag: str) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>\n"
+def _table(table: Block) -> str:
+    covered = covered_cells(table)
+    spans = {(y, x): f' rowspan="{down}" colspan="{across}"' for y, x, down, across in table.merges}
+    html = ""
+    for y, row in enumerate(merged_rows(table)):
+        tag = "td" if y else "th"
+        shown = ((spans.get((y, x), ""), escape(text)) for x, text in enumerate(row) if (y, x) not in covered)
+        html += f"<tr>{''.join(f'<{tag}{size}>{text}</{tag}>' for size, text in shown)}</tr>\n"
+    return f'<table dir="auto">\n{html}</table>'
 
 
 def _list(items: Sequence[Block], typeset: bool) -> str:
@@ -90,7 +103,9 @@ def _inline(spans: Sequence[Span], typeset: bool) -> str:
         if span.style == "math":
             html += _formula(span.text, typeset, display=False)
         else:
-            html += f"<{tag}>{text}</{tag}>" if (tag := _TAGS.get(span.style)) else text
+            for tag in filter(None, (_TAGS.get(span.style), "s" * span.struck, "mark" * span.unsure)):
+                text = f"<{tag}>{text}</{tag}>"
+            html += f'<a href="{escape(span.link)}">{text}</a>' if span.link else text
     return html
 
 

@@ -6,18 +6,24 @@ from collections.abc import Iterable, Sequence
 import docx
 from docx.document import Document
 from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_COLOR_INDEX
+from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
-from docx.oxml.ns import nsdecls
+from docx.oxml.ns import nsdecls, qn
 from docx.oxml.parser import parse_xml
-from docx.shared import Pt
+from docx.shared import Inches, Pt
 from docx.text.paragraph import Paragraph
+from PIL import Image
 
+from beholder.export.converted.cells import merged_rows
 from beholder.export.converted.mathml import mathml
 from beholder.export.converted.omml import omml
 from beholder.export.spreadsheet import xml_safe
 from beholder_engine import Block, Span
 
 _MONOSPACE = "Consolas"
+_PIXELS_PER_INCH = 150
+_TEXT_INCHES = (6, 8)
 _INDENT = 18  # points, for each level of a list
 
 
@@ -38,7 +44,9 @@ def word_bytes(blocks: Iterable[Block], title: str) -> bytes:
 
 def _add(document: Document, block: Block) -> None:
     if block.kind == "table":
-        _add_table(document, block.rows)
+        _add_table(document, block)
+    elif block.kind == "figure":
+        _add_figure(document, block)
     elif block.kind == "code":
         document.add_paragraph(xml_safe(block.text), "Code")
     elif block.kind == "formula":
@@ -63,8 +71,28 @@ def _add_spans(paragraph: Paragraph, spans: Sequence[Span]) -> None:
         run = paragraph.add_run(xml_safe(span.text))
         run.bold = span.style == "bold" or None
         run.italic = span.style == "italic" or None
+        run.font.strike = span.struck or None
+        run.font.highlight_color = WD_COLOR_INDEX.YELLOW if span.unsure else None
         if span.style == "code":
             run.font.name = _MONOSPACE
+        if span.link:  # python-docx has no interface for adding these
+            run.font.underline = True
+            target = paragraph.part.relate_to(xml_safe(span.link), RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+            paragraph._p.append(link := OxmlElement("w:hyperlink", {qn("r:id"): target}))
+            link.append(run._r)
+
+
+def _add_figure(document: Document, figure: Block) -> None:
+    if figure.image:
+        # Saved anew, since python-docx knows a JPEG only by its JFIF or Exif header.
+        with Image.open(io.BytesIO(figure.image)) as image:
+            image.save(file := io.BytesIO(), image.format, **{"quality": "keep"} if image.format == "JPEG" else {})
+            scale = min(1 / _PIXELS_PER_INCH, _TEXT_INCHES[0] / image.width, _TEXT_INCHES[1] / image.height)
+            shape = document.add_picture(file, Inches(scale * image.width))
+        shape._inline.docPr.set("descr", xml_safe(figure.label))
+        document.paragraphs[-1].paragraph_format.keep_with_next = bool(figure.spans)
+    if figure.spans or not figure.image:
+        _add_spans(document.add_paragraph(style="Caption"), figure.spans or [Span(figure.label)])
 
 
 def _add_formula(paragraph: Paragraph, latex: str, *, display: bool) -> None:
@@ -77,10 +105,14 @@ def _add_formula(paragraph: Paragraph, latex: str, *, display: bool) -> None:
         paragraph.add_run(latex).font.name = _MONOSPACE
 
 
-def _add_table(document: Document, rows: Sequence[Sequence[str]]) -> None:
+def _add_table(document: Document, block: Block) -> None:
+    rows = merged_rows(block)
     table = document.add_table(0, len(rows[0]), "Table Grid")
     for at, texts in enumerate(rows):
         for cell, text in zip(table.add_row().cells, texts, strict=True):
-            cell.paragraphs[0].add_run(xml_safe(text)).bold = not at or None
+            if text:
+                cell.paragraphs[0].add_run(xml_safe(text)).bold = not at or None
+    for y, x, down, across in block.merges:
+        table.cell(y, x).merge(table.cell(min(y + down, len(rows)) - 1, x + across - 1))
     table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # it is repeated on each page
     document.add_paragraph()  # or Word joins it to a table that follows

@@ -9,13 +9,13 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from beholder_engine.document.formats.web import element_blocks, html_blocks
+from beholder_engine.document.formats.web import element_blocks, figure, html_blocks
 from beholder_engine.types.blocks import Block, Span
 from beholder_engine.types.document import Section
 
 _XML = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
 _ODT_AS_HTML = {
-    **{"list-item": "li", "table": "table", "table-row": "tr", "table-cell": "td", "line-break": "br"},
+    **{"list-item": "li", "table": "table", "table-row": "tr", "table-cell": "td", "line-break": "br", "image": "img"},
     **dict.fromkeys(("p", "note-body", "text-box", "text"), "p"),
     **dict.fromkeys(("tracked-changes", "binary-data"), "template"),
 }
@@ -24,7 +24,7 @@ _ODT_AS_HTML = {
 def read_docx(file: IO[bytes]) -> Iterator[Section]:
     import mammoth
 
-    html = mammoth.convert_to_html(file, convert_image=lambda image: [], style_map="p.Title => h1:fresh").value
+    html = mammoth.convert_to_html(file, style_map="p.Title => h1:fresh").value
     with zipfile.ZipFile(file) as archive:  # mammoth leaves these out, and a letterhead is often among them
         margins = [
             _xml(archive, name) for name in archive.namelist() if name.startswith(("word/header", "word/footer"))
@@ -81,6 +81,9 @@ def _shape_blocks(shape: Any) -> Iterator[Block]:
             number = number + 1 if each._p.find(".//{*}buAutoNum") is not None else 0
             block = _paragraph(each.text.replace("\v", "\n"))
             yield replace(block, kind="item", label=f"{number}.") if number else block
+    if shape._element.tag.endswith("}pic"):
+        image = shape.image.blob if shape._element.blip_rId and hasattr(shape, "image") else b""
+        yield figure(image, shape._element.find(".//{*}cNvPr").get("descr", ""))
     if getattr(shape, "has_table", False):
         yield Block(kind="table", rows=tuple(tuple(cell.text for cell in row.cells) for row in shape.table.rows))
     if getattr(shape, "has_chart", False):

@@ -2,22 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
 
-from spellchecker import SpellChecker
-
-from beholder_engine.document.text.scripts import UNSPACED
+from beholder_engine.document.text.scripts import UNSPACED, dictionary
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"([^\W\d_]+(?:-[^\W\d_]+)*)[-‐]$")
 _ADDRESS = re.compile(r"(://|www\.)\S*[/_=?&-]$")
 _MIN_PART = 4  # letters; "in" and "for" are words, and start many others
-
-
-@cache
-def _english() -> SpellChecker:
-    """English keeps the hyphen of a compound, where most other languages close it up."""
-    return SpellChecker(language="en")
 
 
 class Vocabulary:
@@ -48,6 +39,8 @@ class Vocabulary:
             return 1, ""
         are_words = all(len(part) >= _MIN_PART and part in self._words for part in (first, second))
         if self._hyphenates and not are_words and min(len(first), len(second)) >= _MIN_PART:
-            are_words = first + second not in _english() and first in _english() and second in _english()
+            # English keeps the hyphen of a compound, where most other languages close it up.
+            english = dictionary("en")
+            are_words = first + second not in english and first in english and second in english
         is_compound = f"{first}-{second}" in self._words or are_words or after[0].isupper() != head[1][-1].isupper()
         return int(self._hyphenates and not is_compound), ""

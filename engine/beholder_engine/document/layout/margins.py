@@ -1,6 +1,7 @@
 """Finds running headers, footers, page numbers and line numbers."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -15,6 +16,7 @@ from beholder_engine.document.layout.segments import (
     usual_height,
 )
 from beholder_engine.document.layout.upright_page import UprightPage
+from beholder_engine.types.blocks import Reason
 
 # Shares of the page's height, from its edge.
 _MARGIN = 0.095
@@ -22,38 +24,62 @@ _WIDE_MARGIN = 0.16  # for what is known by a page number, or from other pages
 _NUMBER_MARGIN = 0.25  # for a number on its own
 _MAX_ROWS = 4
 _MIN_LINE_NUMBERS = 10
+_MIN_LINES_OF_A_PUBLICATION = 35
 _PAGE_NUMBER = re.compile(
-    r"(?i)[-–—\[(| ]*(\w{1,6}\.? )?([a-z]?-?\d{1,4}|[ivxlc]{1,6})( ?(/|\w{2,3}) ?\d{1,4})?[-–—\])| ]*"
+    r"(?i)[-–—\[(| ]*((p\w{0,5}|s|seite|sida|side|str\w*|blz|стр)\.? )?([a-z]?-?\d{1,4}|[ivxlc]{1,6})( ?(/|\w{2,3}) ?\d{1,4})?[-–—\])| ]*"
 )
+_PUBLISHED = re.compile(r"(?i)©|\(c\)|copyright|\b(doi|is[sb]n|et al)\b|\bvol(ume)?\b\.? ?\d|download|https?:|arxiv")
 
 
 class MarginFinder:
-    """Goes through one document's pages. What stood at the edge of earlier pages is known when it comes again."""
+    """Goes through one document's pages. What stands at the edge of other pages is known when it comes again."""
 
     def __init__(self) -> None:
-        self._seen: set[tuple[str, int]] = set()
+        self._seen: dict[tuple[str, int], set[int]] = defaultdict(set)  # the pages that have each
 
-    def find(self, upright: UprightPage) -> list[Segment]:
+    def learn(self, segments: Sequence[Segment], height: int, page: int) -> None:
+        rows = rows_of(segments)
+        for segment in (each for row in (*rows[:_MAX_ROWS], *rows[-_MAX_ROWS:]) for each in row):
+            self._seen[_mark(segment, height, page)].add(page)
+
+    def find(self, upright: UprightPage) -> dict[Segment, Reason]:
         if not upright.is_paper or not upright.segments:
-            return []
+            return {}
         width, height = upright.size
         numbers = _line_numbers(upright.segments)
         rows = rows_of(each for each in upright.segments if each not in numbers)
         body = usual_height(upright.segments)
-        found = []
+        edges = [each for row in (*rows[:2], *rows[-2:]) for each in row]
+        # A letter, a bill or a form has no running text, and what is at its edge matters.
+        is_published = any(_PUBLISHED.search(each.text) or _is_later_page(each.text) for each in edges)
+        is_published = is_published or sum(each.is_prose for each in upright.segments) >= _MIN_LINES_OF_A_PUBLICATION
+        found: dict[Segment, Reason] = {}
         for at_top in (True, False):
             groups = _groups(rows if at_top else rows[::-1], body)
             for at, group in enumerate(groups[:-1][:3]):
-                if not self._is_running(group, body, upright, at_top=at_top, is_outermost=not at):
+                if not self._is_running(
+                    group, body, upright, at_top=at_top, is_outermost=not at, is_published=is_published
+                ):
                     break
-                found += [each for row in group for each in row]
-        edge = [each for row in (*rows[:_MAX_ROWS], *rows[-_MAX_ROWS:]) for each in row]
-        self._seen |= {_mark(each, height) for each in edge}
+                for each in (each for row in group for each in row):
+                    found[each] = (
+                        "page number" if _PAGE_NUMBER.fullmatch(each.text) else "header" if at_top else "footer"
+                    )
+        self.learn(upright.segments, height, upright.number)
         beside = [each for each in upright.slanted if not 0.1 * width < each.x < 0.9 * width]
-        return [*dict.fromkeys(found), *beside, *numbers]
+        found |= dict.fromkeys(beside, "margin")
+        found |= dict.fromkeys(numbers, "line number")
+        return found
 
     def _is_running(
-        self, group: Sequence[Row], body: float, upright: UprightPage, *, at_top: bool, is_outermost: bool
+        self,
+        group: Sequence[Row],
+        body: float,
+        upright: UprightPage,
+        *,
+        at_top: bool,
+        is_outermost: bool,
+        is_published: bool,
     ) -> bool:
         height = upright.size[1]
         segments = [each for row in group for each in row]
@@ -69,10 +95,15 @@ class MarginFinder:
             )
         if depth > _WIDE_MARGIN or CAPTION.match(main.text) or any(map(_is_footnote, group)):
             return False
-        if all(_mark(each, height) in self._seen for each in segments) and len(segments) <= 6:
-            return True
         is_exact = main.line.font_size is not None
         if main.height > (1.15 if is_exact else 1.4) * body:
+            return False
+        own = (each for each in segments if not _PAGE_NUMBER.fullmatch(each.text))
+        if len(segments) <= 6 and all(
+            self._seen[_mark(each, height, upright.number)] - {upright.number} for each in own
+        ):
+            return True
+        if not is_published:
             return False
         ends = [each for row in group if len(row) > 1 for each in (row[0], row[-1])]
         is_numbered = len(group) <= 2 and any(_PAGE_NUMBER.fullmatch(each.text) for each in ends)
@@ -123,8 +154,13 @@ def _is_body(group: Sequence[Row], main: Segment, body: float, at_top: bool) -> 
     return is_sentence or is_heading or is_item or max(map(len, group)) > 3 or _is_numbered_heading(group[0], body)
 
 
-def _mark(segment: Segment, height: int) -> tuple[str, int]:
-    return re.sub(r"\d+", "#", segment.text), round(50 * segment.y / height)
+def _is_later_page(text: str) -> bool:
+    return bool(_PAGE_NUMBER.fullmatch(text)) and not re.match(r"\D*1(?!\d)", text)
+
+
+def _mark(segment: Segment, height: int, page: int) -> tuple[str, int]:
+    """Of its numbers, only the page's own may differ."""
+    return re.sub(rf"\b{page}\b", "#", segment.text, count=1), round(50 * segment.y / height)
 
 
 def _line_numbers(segments: Sequence[Segment]) -> list[Segment]:

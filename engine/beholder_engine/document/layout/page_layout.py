@@ -1,7 +1,7 @@
 """One page's segments to blocks, in reading order."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -48,7 +48,7 @@ class PageLayout:
     """Lays out a page. `unsure` is the blocks that stand in for formulas that could not be written."""
 
     def __init__(
-        self, upright: UprightPage, left_out: Sequence[Segment], check: Callable[[], None] = lambda: None
+        self, upright: UprightPage, left_out: Collection[Segment], check: Callable[[], None] = lambda: None
     ) -> None:
         """`check` is called often, and may raise to stop the work."""
         self._check = check
@@ -158,10 +158,12 @@ class PageLayout:
         box = box_of(segments)
         height = round(self._prose.body.height)
         level = [_on_one_line(each, height) if is_slanted(each.line, 0) else each for each in segments]
-        rows = Grid(level, self._rules).rows(self.vocabulary)
+        grid = Grid(level, self._rules)
+        rows, merges = grid.rows(self.vocabulary), grid.merges()
         if is_right_to_left("".join(each.text for each in segments)):
             rows = tuple(row[::-1] for row in rows)
-        return Block(kind="table", box=box, rows=rows)
+            merges = tuple((y, len(rows[0]) - x - across, down, across) for y, x, down, across in merges)
+        return Block(kind="table", box=box, rows=rows, merges=merges)
 
 
 def _is_stray_code(rows: Sequence[Row], kinds: Sequence[str], at: int) -> bool:

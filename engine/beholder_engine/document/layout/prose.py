@@ -7,8 +7,8 @@ from beholder_engine.document.layout.headings import BodyType, heading_level, is
 from beholder_engine.document.layout.hyphens import Vocabulary
 from beholder_engine.document.layout.joining import join_spans
 from beholder_engine.document.layout.paragraphs import LEADERS, Paragraph, ends_sentence, marker, paragraphs_of
-from beholder_engine.document.layout.segments import BULLETS, CAPTION, NOTE_MARK, Segment, box_of, merged
-from beholder_engine.types.blocks import Block, Span
+from beholder_engine.document.layout.segments import BOXES, BULLETS, CAPTION, NOTE_MARK, Segment, box_of, merged
+from beholder_engine.types.blocks import TICKED, UNTICKED, Block, Span
 
 _VERBATIM = ("math", "code")
 
@@ -32,7 +32,7 @@ class ProseWriter:
             first = own[0]
             if level := heading_level(own, self.body):
                 spans = self._spans(Paragraph(own, [False] * len(paragraph.breaks)))
-                plain = merged(each if each.style in _VERBATIM else Span(each.text) for each in spans)
+                plain = merged(each if each.style in _VERBATIM else replace(each, style="plain") for each in spans)
                 yield Block(kind="heading", box=box_of(own), spans=plain, level=level)
                 continue
             unfinished = at in texts and _is_cut_off(own, width, is_last=ends_column and at == texts[-1])
@@ -40,7 +40,7 @@ class ProseWriter:
             if label := marker(first):
                 indents = [*(x for x in indents if x < first.left - 0.7 * first.height), first.left]
                 spans = _without(block.spans, label)
-                yield replace(block, kind="item", spans=spans, level=len(indents) - 1, label=label.lstrip(BULLETS))
+                yield replace(block, kind="item", spans=spans, level=len(indents) - 1, label=_kept(label))
                 continue
             if indents and first.left < indents[0] + 0.5 * first.height:
                 indents = []
@@ -58,7 +58,7 @@ class ProseWriter:
             else:
                 spans = join_spans(spans, line.spans, self.vocabulary)
         return tuple(
-            each if each.style in _VERBATIM else Span(LEADERS.sub(" … ", each.text), each.style) for each in spans
+            each if each.style in _VERBATIM else each.with_text(LEADERS.sub(" … ", each.text)) for each in spans
         )
 
 
@@ -75,6 +75,10 @@ def _starts_midway(lines: Sequence[Segment], *, is_first: bool) -> bool:
     return first.text[0].islower() or (is_first and is_flush and not is_all_bold(first))
 
 
+def _kept(marker: str) -> str:
+    return (UNTICKED if marker == UNTICKED else TICKED) if marker in BOXES else marker.lstrip(BULLETS)
+
+
 def _without(spans: Sequence[Span], label: str) -> tuple[Span, ...]:
-    rest = merged([Span(spans[0].text.removeprefix(label).lstrip(), spans[0].style), *spans[1:]])
-    return merged([*(Span(each.text.lstrip(), each.style) for each in rest[:1]), *rest[1:]])
+    rest = merged([spans[0].with_text(spans[0].text.removeprefix(label).lstrip()), *spans[1:]])
+    return merged([*(each.with_text(each.text.lstrip()) for each in rest[:1]), *rest[1:]])

@@ -18,7 +18,8 @@ from beholder_engine.types.blocks import Block, Span
 CAPTION = re.compile(
     r"(?i:fig(ur[ea])?|tab(l[ea]u?|elle)?|abb(ildung)?|listing|example|exhibit|表|图|図)\.? ?[A-Z]?[\dIVX]"
 )
-SURE_BULLETS = "•◦▪▫■□●○‣⁃∙·►▶▸➢➤✓✔❖◆◇"
+BOXES = "☐☑☒"
+SURE_BULLETS = "•◦▪▫■□●○‣⁃∙·►▶▸➢➤✓✔❖◆◇" + BOXES
 BULLETS = SURE_BULLETS + "–—*-"  # these can start a line of prose too
 NOTE_MARK = re.compile(r"[⁰¹²³⁴-⁹*∗†‡]")
 MARKER = re.compile(rf"[{BULLETS}]|\(?(\d{{1,3}}|[a-z]|[ivx]{{2,4}})\)|(\d{{1,3}}|[a-z]|[ivx]{{2,4}})\.|\[\d{{1,3}}\]")
@@ -111,7 +112,7 @@ def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
     """With neighbours of one style made one, even across a space."""
     kept = [span for span in spans if span.text]
     for at in range(1, len(kept) - 1):
-        if kept[at].text == " " and kept[at - 1].style == kept[at + 1].style:
-            kept[at] = Span(" ", kept[at - 1].style)
-    runs = groupby(kept, lambda span: span.style)
-    return tuple(Span("".join(span.text for span in run), style) for style, run in runs)
+        if kept[at].text == " " and kept[at - 1].with_text("") == kept[at + 1].with_text(""):
+            kept[at] = kept[at - 1].with_text(" ")
+    runs = groupby(kept, lambda span: span.with_text(""))
+    return tuple(style.with_text("".join(span.text for span in run)) for style, run in runs)

@@ -8,7 +8,7 @@ from beholder_engine.document.layout.maths.atoms import Atom, atoms_of
 from beholder_engine.document.layout.maths.inline import formula_ranges, is_script, main_atom
 from beholder_engine.document.layout.maths.latex import FormulaWriter
 from beholder_engine.document.layout.maths.symbols import is_math
-from beholder_engine.document.layout.segments import Segment, merged
+from beholder_engine.document.layout.segments import BOXES, Segment, merged
 from beholder_engine.document.pdf.glyphs import Bar
 from beholder_engine.document.pdf.lines import MONOSPACE_NAME
 from beholder_engine.document.pdf.verdict import BROKEN
@@ -23,7 +23,7 @@ _LOWERED = dict(zip("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋�
 def styled(segment: Segment, bars: Sequence[Bar], *, page_has_maths: bool) -> Segment:
     glyphs = segment.glyphs
     is_whole = len(glyphs) >= 0.9 * len(segment.text.replace(" ", ""))
-    if not is_whole or segment.line.monospace or RIGHT_TO_LEFT.search(segment.text):
+    if not is_whole or segment.line.monospace or {*BOXES} & {*segment.text} or RIGHT_TO_LEFT.search(segment.text):
         return segment
     atoms = atoms_of(glyphs)
     formulas = list(formula_ranges(atoms, italics_count=page_has_maths))

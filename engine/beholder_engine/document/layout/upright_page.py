@@ -9,11 +9,13 @@ from itertools import pairwise
 from PIL import Image
 
 from beholder_engine.document.layout.ink import with_boldness
+from beholder_engine.document.layout.marks import with_marks
 from beholder_engine.document.layout.maths.gather import gather
 from beholder_engine.document.layout.maths.lines import lines_of
 from beholder_engine.document.layout.maths.symbols import is_math
-from beholder_engine.document.layout.segments import Segment
+from beholder_engine.document.layout.segments import BOXES, Segment
 from beholder_engine.document.layout.styles import styled
+from beholder_engine.document.pdf.annotations import read_annotations
 from beholder_engine.document.pdf.glyphs import Bar, Glyph, read_glyphs
 from beholder_engine.document.text.geometry import Rect, rotate, turn
 from beholder_engine.document.text.page import PageText
@@ -30,6 +32,7 @@ class UprightPage:
 
     def __init__(self, picture: Picture, text: PageText) -> None:
         self._picture = picture
+        self.number = picture.page
         self._angle = text.angle
         page = text.upright()
         self.size = page.size
@@ -41,7 +44,9 @@ class UprightPage:
         has_maths = any(is_math(glyph) and glyph.text not in "•·∗†" for glyph in glyphs)
         segments = _rebuilt(segments, [each for each in strays if is_math(each)], has_maths=has_maths)
         gathered = gather(segments, self.bars)
-        self.segments = [styled(each, self.bars, page_has_maths=has_maths or each.is_formula) for each in gathered]
+        segments = [styled(each, self.bars, page_has_maths=has_maths or each.is_formula) for each in gathered]
+        over = picture.pdf.call(read_annotations, picture.page - 1) if isinstance(picture.pdf, Pdf) else []
+        self.segments = [with_marks(each, self.bars, over, self.in_picture, lambda: self.image) for each in segments]
 
     @property
     def is_paper(self) -> bool:
@@ -92,6 +97,7 @@ def _rebuilt(segments: Sequence[Segment], strays: list[Glyph], *, has_maths: boo
             and (is_torn or (has_maths and is_odd))
             and segment.line.font_size is not None
             and not segment.line.monospace
+            and not {*BOXES} & {*segment.text}
         )
 
     touched = [each for each in segments if is_touched(each) and not RIGHT_TO_LEFT.search(each.text)]

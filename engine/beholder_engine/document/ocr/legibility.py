@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from beholder_engine.document.ocr.recognition import Reading
 from beholder_engine.document.ocr.strips import Strip
 from beholder_engine.document.ocr.words import Token, split_words
 from beholder_engine.document.text.geometry import turn
-from beholder_engine.document.text.scripts import UNSPACED
+from beholder_engine.document.text.scripts import UNSPACED, dictionary
 
 _MIN_CONFIDENCE = 0.72
 _MIN_SHORT_CONFIDENCE = 0.85  # for one or two characters, which any mark resembles
@@ -22,8 +23,10 @@ _MIN_PRINT_ELONGATION = 2.0
 _MIN_PRINT_SCORE = 0.8
 _MIN_PRINT_ROWS = 16
 
-_ALSO_CYRILLIC_OR_GREEK = re.compile(r"[ABCEHIKMNOPTXYZaceopxy\W]+")
+_ALSO_CYRILLIC_OR_GREEK = re.compile(r"[ABCEHIKMNOPTXYZaceopxy\W\d]+")
+_TO_CYRILLIC = str.maketrans("ABCEHKMOPTXYaceopxy", "АВСЕНКМОРТХУасеорху")
 _GREEK = re.compile("[\u0391-\u03c9]")
+_VIETNAMESE_TOO = re.compile("[à-ýăđĐ]")
 _ONLY_VIETNAMESE = re.compile("[ươƯƠ]")
 
 
@@ -48,13 +51,24 @@ def judge(readings: Sequence[Reading], scores: Sequence[float], angle: float) ->
     failed = [each.confidence < _MIN_CONFIDENCE or _skips_letters(each) for each in readings]
     widths = np.array([len(each.strip.inked) for each in readings]) * looks_printed
     is_foreign = widths[failed].sum() > _MAX_FOREIGN * widths.sum()
-    is_vietnamese = any(map(_ONLY_VIETNAMESE.search, texts))  # whose letters with two marks vanish without a trace
+    pitches = monospaced(readings)
+    words = [split_words(each, monospace=monospace) for each, monospace in zip(readings, pitches, strict=True)]
+    if alike := _look_alikes(words):
+        russian = dictionary("ru").known(word.translate(_TO_CYRILLIC) for word in alike)
+        english = dictionary("en").known(alike)
+        if len(russian) > len(english):
+            words = [[replace(each, text=each.text.translate(_TO_CYRILLIC)) for each in line] for line in words]
+        else:  # a brand or two may be spelt so
+            is_foreign = is_foreign or (len(alike) > 2 and not english)
+    # Its letters with two marks vanish, and leave only a gap.
+    is_vietnamese = any(map(_ONLY_VIETNAMESE.search, texts)) or (
+        any(map(_VIETNAMESE_TOO.search, texts)) and sum(map(_has_a_gap, readings)) > 0.4 * len(readings)
+    )
     has_prose = any(len(text) > 2 and not bad for text, bad in zip(texts, failed, strict=True))
     has_ideographs = any(len(UNSPACED.findall(text)) > 1 and not bad for text, bad in zip(texts, failed, strict=True))
-    pitches = monospaced(readings)
     judged = []
-    for reading, text, bad, printed, monospace in zip(readings, texts, failed, looks_printed, pitches, strict=True):
-        tokens = split_words(reading, monospace=monospace)
+    lines = zip(readings, texts, words, failed, looks_printed, pitches, strict=True)
+    for reading, text, tokens, bad, printed, monospace in lines:
         doubted = (
             bad
             or (is_vietnamese and any(map(str.isalpha, text)))
@@ -100,6 +114,24 @@ def _may_be_foreign(text: str) -> bool:
     """On a page in another script: Cyrillic capitals read as Latin ones, or Korean as Chinese."""
     has_letters = any(map(str.isalpha, text))
     return has_letters and (bool(_ALSO_CYRILLIC_OR_GREEK.fullmatch(text)) or 0 < len(UNSPACED.findall(text)) < 4)
+
+
+def _look_alikes(lines: Sequence[Sequence[Token]]) -> list[str]:
+    """A page's words, if nearly all have only the letters that Cyrillic or Greek shares with Latin."""
+    long = [token.text for tokens in lines for token in tokens if token.text.isalpha() and len(token.text) >= 4]
+    alike = [word for word in long if _ALSO_CYRILLIC_OR_GREEK.fullmatch(word)]
+    return alike if len(alike) >= 0.7 * len(long) else []
+
+
+def _has_a_gap(reading: Reading) -> bool:
+    """Whether a letter's worth of ink between two narrow letters was passed over."""
+    strip = reading.strip
+    return any(
+        other.x - one.x > 1.02 * len(strip.ink)
+        and re.fullmatch("[A-LN-VX-Za-ln-vx-zà-ỹ]{2}", one.text + other.text)
+        and strip.inked[int(one.x) : int(other.x)].mean() > 0.65
+        for one, other in pairwise(reading.glyphs)
+    )
 
 
 def _is_greek(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finds what the detector overlooks in code: a bracket or a letter on a line of its own."""
+"""Finds what the detector overlooks: a bracket on a line of its own in code, or a digit in a table's cell."""
 
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -10,6 +10,7 @@ from beholder_engine.document.ocr.components import bounds, components, dilate
 from beholder_engine.document.ocr.legibility import Judged
 from beholder_engine.document.ocr.recognition import Reading
 from beholder_engine.document.text.geometry import Rect, clip, union
+from beholder_engine.media.items import Box
 
 _MAX_STRAYS = 200
 _MAX_PIXELS = 16_000_000
@@ -29,6 +30,26 @@ def find_strays(image: Image.Image, lines: Sequence[Judged]) -> Iterator[Rect]:
     height = median(strip.rect.height for strip in code)
     left, top, right, bottom = union(strip.rect.box(image.size) for strip in code)
     region = clip((left - 3 * height, top - 2 * height, right, bottom + _LINES_BEYOND * height), image.size)
+    yield from _marks(image, region, lines, height)
+
+
+def find_lone_figures(image: Image.Image, lines: Sequence[Judged]) -> Iterator[Rect]:
+    """The same, for ink that is level with a line and above or below a number."""
+    level = [line.reading.strip.rect for line in lines if line.tokens and not line.reading.strip.rect.angle]
+    numbers = [line.reading.strip.rect for line in lines if len(line.tokens) == 1 and line.tokens[0].text[0].isdigit()]
+    if len(level) > 3 and numbers:
+        height = median(rect.height for rect in level)
+        for mark in _marks(image, union(rect.box(image.size) for rect in level), lines, height):
+            is_in_a_column = any(abs(each.x - mark.x) < each.length / 2 + height / 2 for each in numbers)
+            if is_in_a_column and any(abs(each.y - mark.y) < 0.25 * height for each in level):
+                yield mark
+
+
+def is_figure(reading: Reading) -> bool:
+    return "".join(glyph.text for glyph in reading.glyphs).isdecimal() and reading.confidence >= 0.9
+
+
+def _marks(image: Image.Image, region: Box, lines: Sequence[Judged], height: float) -> Iterator[Rect]:
     if (region[2] - region[0]) * (region[3] - region[1]) > _MAX_PIXELS:
         return
     grey = np.asarray(image.crop(region).convert("L"), np.int16)

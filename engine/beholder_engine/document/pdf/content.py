@@ -17,6 +17,7 @@ from beholder_engine.media.pdf import OpenPdf, pixel_grid
 _MAX_OBJECTS = 20_000  # a map or a plot can have millions
 _MAX_FORM_DEPTH = 8
 _MIN_OUTLINE_SEGMENTS = 10  # a rule or a box has five
+_MAX_RULE_PIXELS = 12
 _MIN_PICTURE_SHARE = 0.002  # of the page
 
 
@@ -37,6 +38,8 @@ class PdfContent:
     words: list[PdfWord]
     pictures: list[Box]
     outlines: list[Outline]
+    may_hide_text: bool  # some text is pale or is not drawn, or there are drawings that could cover it
+    has_drawings: bool  # pictures, or paths that are more than rules
     text_boxes: list[Box]  # only if there are pictures or outlines for them to lie over
 
 
@@ -89,9 +92,13 @@ def _content(
     texts = []
     fill = ctypes.c_int()
     stroke = ctypes.c_int()
+    others = 0
+    is_pale = False
     for _, (handle, kind, matrix) in zip(range(_MAX_OBJECTS), _objects(page.raw, to_pixels), strict=False):
+        others += with_words and kind != raw.FPDF_PAGEOBJ_TEXT and not _is_thin(_box(handle, matrix, size))
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             texts.append((handle, matrix))
+            is_pale = is_pale or (with_words and _is_pale(handle))
         elif kind == raw.FPDF_PAGEOBJ_IMAGE and (box := _box(handle, matrix, size)):
             if (box[2] - box[0]) * (box[3] - box[1]) >= _MIN_PICTURE_SHARE * size[0] * size[1]:
                 pictures.append(box)
@@ -107,8 +114,24 @@ def _content(
         words=[word for word in words if _is_on_page(word, size)],
         pictures=pictures,
         outlines=outlines,
+        may_hide_text=is_pale or others > 0,
+        has_drawings=others > 0,
         text_boxes=[box for each in texts if (box := _box(*each, size))] if pictures or outlines else [],
     )
+
+
+def _is_thin(box: Box | None) -> bool:
+    return not box or min(box[2] - box[0], box[3] - box[1]) < _MAX_RULE_PIXELS
+
+
+def _is_pale(text: Any) -> bool:
+    *colour, opacity = channels = [ctypes.c_uint(0) for _ in range(4)]
+    raw.FPDFPageObj_GetFillColor(text, *channels)
+    is_drawn = raw.FPDFTextObj_GetTextRenderMode(text) not in (
+        raw.FPDF_TEXTRENDERMODE_INVISIBLE,
+        raw.FPDF_TEXTRENDERMODE_CLIP,
+    )
+    return not is_drawn or opacity.value < 30 or min(each.value for each in colour) > 225
 
 
 def _is_on_page(word: PdfWord, size: tuple[int, int]) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from beholder_engine.document.pdf.content import read_content
 from beholder_engine.document.pdf.lines import build_lines
-from beholder_engine.document.pdf.verdict import BROKEN, Verdict, judge
+from beholder_engine.document.pdf.verdict import BROKEN, Verdict, is_misread_scan, judge
+from beholder_engine.document.pdf.visibility import visible_words, with_tick_boxes
 from beholder_engine.document.pdf.words import tidy
 from beholder_engine.document.text.layout import arrange
 from beholder_engine.document.text.page import PageText
@@ -34,7 +35,7 @@ class Layer:
 
 
 class PdfText:
-    """Reads a document's text layers, rendering nothing. Pages count from 0. Threads may share it.
+    """Reads a document's text layers. Pages count from 0. Threads may share it.
 
     The laying out happens in the decoder's process too, since a page can hold any number of words.
     """
@@ -49,6 +50,13 @@ class PdfText:
     def layer(self, index: int) -> Layer:
         return self._pdf.call(_layer, index)
 
+    def has_drawings(self, index: int) -> bool:
+        return self._pdf.call(_has_drawings, index)
+
+
+def _has_drawings(pdf: OpenPdf, index: int) -> bool:
+    return read_content(pdf, index, with_words=True).has_drawings
+
 
 def _skim(pdf: OpenPdf, index: int) -> Skim:
     content = read_content(pdf, index, with_words=False)
@@ -62,5 +70,10 @@ def _skim(pdf: OpenPdf, index: int) -> Skim:
 def _layer(pdf: OpenPdf, index: int) -> Layer:
     content = read_content(pdf, index, with_words=True)
     verdict, uncovered = judge(content)
-    page = arrange(PageText(content.size, build_lines(content.words, content.size), source="pdf"))
+    words = visible_words(pdf, index, content) if content.may_hide_text else content.words
+    hidden = sum(any(map(str.isalnum, word.text)) for word in {*content.words} - {*words})
+    lines = build_lines(with_tick_boxes(pdf, index, words), content.size)
+    page = arrange(PageText(content.size, lines, source="pdf", hidden=hidden))
+    if verdict != "garbage" and is_misread_scan(words):
+        verdict, uncovered = "misread", ((0, 0, *content.size),)
     return Layer(page, verdict, uncovered)

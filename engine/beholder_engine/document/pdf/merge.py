@@ -24,6 +24,8 @@ def complete(layer: Layer, recognise: Callable[[Sequence[Box]], PageText]) -> Pa
     seen = recognise(layer.uncovered)
     if layer.verdict == "absent" or (layer.verdict == "garbage" and not _agree(layer.page, seen)):
         return seen
+    if layer.verdict == "misread":  # unless it is in a script that OCR lacks
+        return layer.page if seen.is_partly_unreadable or not seen.lines else seen
     known = [line.box for line in layer.page.lines]
     added = tuple(_not_in_layer(seen.lines, known))
     merged = replace(

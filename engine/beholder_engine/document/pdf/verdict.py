@@ -1,20 +1,24 @@
 """Judges a text layer from the page's content alone."""
 
 import re
+import string
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from beholder_engine.document.pdf.content import PdfContent
+from beholder_engine.document.pdf.words import PdfWord
 from beholder_engine.document.text.geometry import area, clip, coalesce, overlap, union
+from beholder_engine.document.text.scripts import dictionary
 from beholder_engine.media.items import Box
 
-Verdict = Literal["sound", "partial", "garbage", "absent"]
+Verdict = Literal["sound", "partial", "misread", "garbage", "absent"]
 
 _MAX_BROKEN_CHARACTERS = 0.1
 _MIN_BROKEN_WORDS = 3
 _MAX_NONSENSE_WORDS = 0.5
 _MIN_WORDS_TO_JUDGE = 8
+_MAX_UNKNOWN_WORDS = 0.06
 _MIN_TEXT_OVER_PICTURE = 0.06  # of its area; a scan's OCR layer covers more, and a stamped page number less
 _MIN_UNCOVERED_PICTURES = 0.04  # of the page; less is a logo
 _MIN_OUTLINE_SEGMENTS = 300  # some fifteen letters
@@ -28,6 +32,7 @@ _LEADERS = re.compile(r"([^\w\s])\1{2,}")
 _TOKEN = re.compile(r"[!-\u024f]{4,}")
 _NUMBER = re.compile(r"[\W\d]*\d[.,:/-]?\d[\W\d]*\w{0,3}\W*")
 _ODD = re.compile(r"[bcdfghjklmnpqrstvwxz]{6}|q[^u\W]|[^\x00-\x7f]{4}|[^\w\s]{4}|\w[#$%^*+<>\\|~`{}]+\w", re.IGNORECASE)
+_JUMBLE = re.compile(r"[;<=>?@]\w|\d[A-Z]+\d|^[A-Z]\d$|^\d+[A-Z]{2,}|^[A-Z]+\d+[A-Z]")  # letters, shifted down the code
 _VOWEL = re.compile("[aeiouy\xc0-\u024f]", re.IGNORECASE)
 _CASE_FLIP = re.compile("[a-z][A-Z]")
 _RARE_SCRIPT = re.compile("[\u0250-\u02af\u0700-\u08ff\u1400-\u1dff\u3400-\u4dbf\ua000-\uabff]")
@@ -58,8 +63,18 @@ def is_garbage(text: str) -> bool:
         return True
     if len(rare := _RARE_SCRIPT.findall(text)) > 0.2 * count:  # glyph numbers taken for characters land anywhere
         return len({unicodedata.name(character, "?").split()[0] for character in rare[:200]}) > 2
+    tokens = _LEADERS.sub(" ", text).split()[:300]
+    if len(tokens) >= _MIN_WORDS_TO_JUDGE and sum(bool(_JUMBLE.search(each)) for each in tokens) > 0.5 * len(tokens):
+        return True
     words = [token for token in _TOKEN.findall(_LEADERS.sub(" ", text))[:300] if not _NUMBER.fullmatch(token)]
     return len(words) >= _MIN_WORDS_TO_JUDGE and sum(map(_is_nonsense, words)) > _MAX_NONSENSE_WORDS * len(words)
+
+
+def is_misread_scan(words: Sequence[PdfWord]) -> bool:
+    """Whether an earlier OCR's invisible layer has many words that are no English. So may a sound one's, in German."""
+    unseen = [word.text.strip(string.punctuation + "“”‘’") for word in words if word.style.invisible]
+    spelt = [each for each in unseen if len(each) > 2 and each[1:].islower()]
+    return 2 * len(unseen) > len(words) and len(dictionary("en").unknown(spelt)) > _MAX_UNKNOWN_WORDS * len(spelt)
 
 
 def _is_nonsense(word: str) -> bool:

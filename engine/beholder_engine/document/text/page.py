@@ -17,7 +17,7 @@ from beholder_engine.media.items import Box
 
 Source = Literal["pdf", "ocr", "mixed"]
 
-FORMAT_VERSION = 2  # raise it when the fields change, or when the same picture would be read differently
+FORMAT_VERSION = 3  # raise it when the fields change, or when the same picture would be read differently
 _HEADER = b"TEXT" + bytes([FORMAT_VERSION])
 
 
@@ -40,6 +40,7 @@ class PageText:
     source: Source = "ocr"
     angle: float = 0.0  # of most of the writing, in degrees clockwise
     unreadable: tuple[Box, ...] = ()  # print that was seen but not read: too faint, or in a script that OCR lacks
+    hidden: int = 0  # words in a PDF that cannot be seen, and are left out
 
     @cached_property
     def text(self) -> str:
@@ -55,7 +56,7 @@ class PageText:
     @property
     def is_partly_unreadable(self) -> bool:
         """Whether enough was lost that a person should be told."""
-        return self.unreadable_share > 0.2 and len(self.unreadable) >= 3
+        return self.unreadable_share > {0: 1, 1: 1, 2: 0.6}.get(len(self.unreadable), 0.2)
 
     @property
     def transcript(self) -> str:
@@ -128,7 +129,7 @@ class PageText:
         if not data.startswith(_HEADER):
             raise ValueError(f"Expected stored text of version {FORMAT_VERSION}, found {data[: len(_HEADER)]!r}.")
         try:
-            size, lines, barcodes, source, angle, unreadable = json.loads(zlib.decompress(data[len(_HEADER) :]))
+            size, lines, barcodes, source, angle, unreadable, hidden = json.loads(zlib.decompress(data[len(_HEADER) :]))
             return cls(
                 size=tuple(size),
                 lines=tuple(_stored_line(*line) for line in lines),
@@ -136,6 +137,7 @@ class PageText:
                 source=source,
                 angle=angle,
                 unreadable=tuple(map(tuple, unreadable)),
+                hidden=hidden,
             )
         except (zlib.error, TypeError) as error:
             raise ValueError("The stored text is damaged.") from error

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from functools import cache
+
+from spellchecker import SpellChecker
 
 READABLE_SCRIPTS = ("Latin", "Chinese", "Japanese")
 # The recogniser's alphabet lacks these, or so much of them that words lose letters. A PDF's own text has no such limit.
@@ -27,6 +30,11 @@ _UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff60\U00020000-\U00
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")  # a Chinese or Japanese character is a word by itself
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+
+@cache
+def dictionary(language: str) -> SpellChecker:
+    return SpellChecker(language=language)
 
 
 def is_right_to_left(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
@@ -10,6 +11,7 @@ from beholder_engine.document.layout.segments import Row, Segment, joined, rows_
 from beholder_engine.document.layout.tables.columns import Column, find_columns, is_value, split_cells
 from beholder_engine.document.layout.tables.rules import Rules, without_misread_rules
 from beholder_engine.document.layout.tables.spans import SpanFinder
+from beholder_engine.types.blocks import Merge
 
 Cells = dict[int, list[Segment]]  # by column
 _MAX_HEADER_LINES = 5
@@ -58,6 +60,30 @@ class Grid:
             rows.append(tuple(texts))
         return tuple(rows)
 
+    def merges(self) -> tuple[Merge, ...]:
+        """Across, by the headings that span columns. Down, where the rule between two rows stops short of a cell."""
+        found = {
+            (y, at): (1, len(span))
+            for y, group in enumerate(self._groups)
+            for line in group
+            for at, span in line.spans.items()
+            if not any(column in each.cells for each in group for column in span[1:])
+        }
+        for x in range(len(self._columns)) if self._rules.vertical else ():
+            start = 0
+            for y, (above, group) in enumerate(pairwise(self._groups), 1):
+                levels = (above[-1].y, group[0].y)
+                ruled = [self._rules.between_rows(*levels, (each.left + each.right) / 2) for each in self._columns]
+                filled = sum(any(x in line.cells for line in each) for each in self._groups[start : y + 1])
+                is_spanned = any(
+                    row in (start, y) and at <= x < at + wide for (row, at), (_, wide) in found.items() if wide > 1
+                )
+                if any(ruled) and not ruled[x] and filled <= 1 and not is_spanned:
+                    found[start, x] = (y - start + 1, 1)
+                else:
+                    start = y
+        return tuple((*cell, *size) for cell, size in sorted(found.items()))
+
     def _placed(self, row: Row, *, is_head: bool) -> _TableLine:
         cells: Cells = {}
         spans = {}
@@ -91,6 +117,8 @@ class Grid:
             body_rules >= max(1 if self._rules.vertical else 2, 0.3 * len(starts) - 1)
             and not self._has_stacked_values()
         )
+        is_one_row = sum(0 in line.cells or bool(line.values) for line in lines[self._head :]) <= 1
+        is_lattice = is_lattice or (is_one_row and bool(self._rules.vertical))
         groups = [[lines[0]]]
         for at, line in enumerate(lines[1:], 1):
             group = groups[-1]
@@ -108,6 +136,11 @@ class Grid:
                 groups.append([line])
         return groups
 
+    @cached_property
+    def _is_keyed(self) -> bool:
+        """Whether each entry with figures starts in the first column, as a statement's do with their dates."""
+        return all(0 in line.cells for line in self._lines[self._head :] if line.values)
+
     def _has_stacked_values(self) -> bool:
         """Whether rules part only groups of rows."""
         pairs = zip(pairwise(self._lines), self._ruled, strict=True)
@@ -123,6 +156,8 @@ class Grid:
             return False
         if len(line.cells) >= len(above):
             return False
+        if self._is_keyed and 0 not in line.cells and not line.values:
+            return True
         return all(self._runs_on(above[at], cell[0], self._columns[at]) for at, cell in line.cells.items())
 
     def _runs_on(self, above: Segment, segment: Segment, column: Column) -> bool:

@@ -14,7 +14,7 @@ _MAX_EMPTY_BAND = 4  # line heights
 
 def may_have_tables(segments: Sequence[Segment]) -> bool:
     """Whether it is worth drawing the page to look for rules."""
-    return sum(len(row) > 1 and not all(each.is_prose for each in row) for row in rows_of(segments)) >= 2
+    return sum(len(row) - 1 for row in rows_of(segments) if not all(each.is_prose for each in row)) >= 2
 
 
 def ruled_tables(segments: Sequence[Segment], rules: Rules) -> Iterator[list[Segment]]:
@@ -37,7 +37,10 @@ def ruled_tables(segments: Sequence[Segment], rules: Rules) -> Iterator[list[Seg
             else:
                 groups[-1] += band
         for rows in (_without_titles(rows_of(group), rules) for group in groups):
-            if sum(len(row) > 1 for row in rows) >= 2 and not is_list(rows):
+            is_walled = (
+                len(rows) > 1 and sum(left < e.at < right and e.covers(rows[-1][0].y) for e in rules.vertical) > 2
+            )
+            if sum(len(row) > 1 for row in rows) >= 2 - is_walled and not is_list(rows):
                 table = _with_open_ends(rows, [each for each in free if left < each.left and each.right < right])
                 table = [each for each in table if each in free]
                 free = [each for each in free if each not in table]
@@ -64,10 +67,12 @@ def _is_table_band(band: Sequence[Segment], sides: tuple[float, float], depth: f
     if any(each.left < left or each.right > right or each.block for each in band):
         return False
     prose = [row for row in rows if sum(each.is_prose for each in row) >= min(2, len(row))]
-    if len(prose) > _MAX_PROSE_LINES or (CAPTION.match(rows[0][0].text) and len(rows[0]) <= 2):
-        return False
     margin = 0.1 * (right - left)
-    if any(left + margin < x < right - margin for x in walls) or (walls and len(rows) <= 3):
+    inner = [x for x in walls if left + margin < x < right - margin]
+    is_a_grid = len(inner) > 1 or (inner and len(walls) > 2) or sum(len(row) > 3 for row in rows) >= 3
+    if (len(prose) > _MAX_PROSE_LINES and not is_a_grid) or (CAPTION.match(rows[0][0].text) and len(rows[0]) <= 2):
+        return False
+    if inner or (walls and len(rows) <= 3):
         return True
     if any(each.is_prose and each.width > 0.8 * (right - left) for each in band) or depth > 3 * len(rows) + 3:
         return False
@@ -76,7 +81,7 @@ def _is_table_band(band: Sequence[Segment], sides: tuple[float, float], depth: f
     is_code = all(each.line.monospace for each in band)
     return (
         not is_code
-        and len(prose) < 0.7 * len(rows)
+        and (len(prose) < 0.7 * len(rows) or bool(is_a_grid))
         and sum(map(has_cells, rows)) >= 0.25 * len(rows)
         and not any(
             max(each.height for each in row) > 1.4 * usual_height(band) or CAPTION.match(row[0].text) for row in rows
@@ -121,7 +126,7 @@ def _with_open_ends(rows: list[Row], around: Sequence[Segment]) -> list[Segment]
         for row in side:
             box, own = box_of(table), box_of(row)
             counts = [sum(column.overlaps(each) for column in columns) for each in row]
-            is_near = max(box[1] - own[3], own[1] - box[3]) < 1.6 * height
+            is_near = max(box[1] - own[3], own[1] - box[3]) < (2.8 if counts == [1] * len(columns) else 1.6) * height
             fits = counts.count(1) >= 2 or (
                 own[3] < box[3]
                 and len(row) < len(columns)
