@@ -52,6 +52,14 @@ def window(files: tuple[str, ...]) -> None:
     sys.exit(launch(files))
 
 
+@beholder.command()
+def capture() -> None:
+    """Capture a part of the screen, and open a question about it. This is for a desktop's own shortcuts."""
+    from beholder.ui.shell.launch import launch
+
+    sys.exit(launch([], capture=True))
+
+
 for _command in (ask, text, markdown, decide, batch, find, serve, models, conversations, cache, self_test):
     beholder.add_command(_command)
 

@@ -58,6 +58,7 @@ text_option = click.option(
     "--text/--no-text", "read_text", default=True, help="Read the print, search documents and look closer."
 )
 helper_option = click.option("--helper/--no-helper", default=True, help="Install a helper model when it is needed.")
+ocr_option = click.option("--ocr", is_flag=True, help="Read a PDF by OCR, whatever text it holds.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace --out without asking, if it exists.")
 store_option = click.option("--store", is_flag=True, help="Keep the work in the cache, to speed up later questions.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -42,6 +42,8 @@ class Settings:
     api_key: str = ""  # hashed, once it has been saved
     appearance: str = "system"
     geometry: str = ""
+    capture_shortcut: bool = False
+    tray_item: bool = False
     told_of_best_model: bool = False
     told_of_document_helpers: bool = False
 

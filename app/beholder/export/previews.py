@@ -30,10 +30,11 @@ def frame_of(media: Media, seconds: float | None) -> Media:
 
 
 def shrunk(media: Media, edge: int) -> Image:
-    image = still_of(media)
-    scale = min(1, edge / max(image.size))
-    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
-    return image if scale == 1 else image.resize(size, reducing_gap=2)
+    scale = min(1, edge / max(media.size))
+    size = (max(1, round(media.size[0] * scale)), max(1, round(media.size[1] * scale)))
+    return (
+        still_of(media).resize(size, reducing_gap=2) if isinstance(media, Clip) or scale == 1 else media.reduced(size)
+    )
 
 
 def jpeg_of(media: Media, edge: int) -> bytes:

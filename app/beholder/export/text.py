@@ -51,10 +51,14 @@ def describe_dropped(turns: int) -> str:
     return f"The context is full, so the model no longer sees the oldest {counted(turns, 'turn')}."
 
 
+def clock_time(seconds: float) -> str:
+    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
+
+
 def describe_place(source: Mapping[str, Any]) -> str:
     """Of a `Source` as it is stored."""
     if (seconds := source.get("seconds")) is not None:
-        return f"{source['file']}, at {int(seconds // 60)}:{int(seconds % 60):02}"
+        return f"{source['file']}, at {clock_time(seconds)}"
     is_paged = source["page"] > 1 or source["file"].lower().endswith(".pdf")
     return ", ".join(filter(None, (source["file"], source.get("section") or f"page {source['page']}" * is_paged)))
 

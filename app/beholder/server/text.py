@@ -23,6 +23,7 @@ class FileRequest(Body):
     file: str
     filename: str = Field("The file", max_length=200)
     pages: list[int] | str | None = None
+    ocr: bool = False
 
     def pictures(self) -> list[Picture]:
         pages = beholder_engine.parse_pages(self.pages[:200]) if isinstance(self.pages, str) else self.pages
@@ -52,7 +53,7 @@ def routes(service: InferenceService) -> APIRouter:
             for picture in body.pictures():
                 if cancel.is_set():
                     raise ApiError.cancelled()
-                yield {"page": picture.page} | page_record(beholder_engine.read_text(picture, cancel))
+                yield {"page": picture.page} | page_record(beholder_engine.read_text(picture, cancel, ocr=body.ocr))
 
         async with aclosing(service.run(request, work)) as events:
             pages = [page async for page in events if isinstance(page, dict)]

@@ -105,7 +105,7 @@ class TextReader:
                 self.on_progress(done, len(document.pages))
                 self._check()
                 assert document.picture is not None
-                skim = self._skim_page(document.picture(number))
+                skim = self.skim_page(document.picture(number))
                 skims.append((number, skim.text, skim.complete))
             return zlib.compress(json.dumps(skims).encode(), 1)
 
@@ -114,7 +114,7 @@ class TextReader:
         stored = json.loads(zlib.decompress(self.cached(f"skim {document.digest} {document.pages}", read)))
         return {number: PageSkim(text, complete) for number, text, complete in stored}
 
-    def _skim_page(self, picture: Picture) -> PageSkim:
+    def skim_page(self, picture: Picture) -> PageSkim:
         if picture.pdf:
             skim = _text_layer(picture.pdf).skim(picture.page - 1)
             if skim.verdict == "sound" or (skim.verdict == "partial" and len(skim.text) >= _MIN_LAYER_CHARACTERS):

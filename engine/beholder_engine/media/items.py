@@ -32,10 +32,15 @@ class Picture:
     page: int = field(default=1, kw_only=True, compare=False)
     number: int = field(default=0, kw_only=True, compare=False)  # that a prompt labels it with, among several
     pdf: object | None = field(default=None, kw_only=True, compare=False, repr=False)  # the `Pdf` with its text layer
+    draw: Callable[[tuple[int, int]], Image] | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     def with_detail(self, detail: Detail) -> Picture:
         check_detail(detail)
         return replace(self, detail=detail)
+
+    def reduced(self, size: tuple[int, int]) -> Image:
+        """At a smaller size, which a PDF's page is drawn at directly."""
+        return self.draw(size) if self.draw else self.image().resize(size, reducing_gap=2)
 
     def crop(self, box: Box) -> Picture:
         """A region (left, top, right, bottom), cut at full resolution."""
@@ -56,6 +61,7 @@ class Picture:
             region=self.in_original(box),
             original=self.original or (lambda: self),
             pdf=None,
+            draw=None,
         )
 
     def in_original(self, box: Box) -> Box:

@@ -35,7 +35,12 @@ class Pdf:
         render = HeldImage(partial(self.call, OpenPdf.render, index, scale, size))
         if shrink > 1:  # pixels alone: the text layer's boxes are in those of the whole page
             return Picture(name, size, digest_of(self.digest, index, size), render, file=self._name, page=index + 1)
-        return Picture(name, size, digest_of(self.digest, index), render, file=self._name, page=index + 1, pdf=self)
+
+        def draw(smaller: tuple[int, int]) -> Image:
+            return self.call(OpenPdf.render, index, scale * smaller[0] / size[0], smaller)
+
+        digest = digest_of(self.digest, index)
+        return Picture(name, size, digest, render, file=self._name, page=index + 1, pdf=self, draw=draw)
 
 
 class OpenPdf:
@@ -65,7 +70,7 @@ class OpenPdf:
     def pristine(self) -> pdfium.PdfDocument:
         """A copy that is kept, and only read."""
         document = pdfium.PdfDocument(self._data)
-        document.init_forms()
+        document.init_forms()  # or filled-in fields stay blank
         return document
 
     def count(self) -> int:
@@ -76,10 +81,8 @@ class OpenPdf:
             return pixel_grid(*document.get_page_size(index))
 
     def render(self, index: int, scale: float, size: tuple[int, int]) -> Image:
-        with self.copy() as document:
-            document.init_forms()  # or filled-in fields stay blank
-            with closing(document[index].render(scale=scale)) as bitmap:
-                image: Image = bitmap.to_pil().convert("RGB")
+        with _explained(self._name), closing(self.pristine[index]) as page, closing(page.render(scale=scale)) as bitmap:
+            image: Image = bitmap.to_pil().convert("RGB")
         return image if image.size == size else image.resize(size)
 
 

@@ -98,6 +98,11 @@ class ModelInfo:
         return Scores(**found) if (found := _catalogue()["scores"].get(self.id)) else None
 
     @property
+    def reads_handwriting(self) -> bool:
+        """Better than OCR does. A small model makes up sentences."""
+        return self.installed and self.capabilities.pictures and not self.is_small
+
+    @property
     def is_small(self) -> bool:
         """Whether it needs help to read a document, and to say what a picture does not show."""
         return self.parameters < SMALL_PARAMETERS

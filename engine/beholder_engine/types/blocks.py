@@ -7,7 +7,7 @@ from beholder_engine.media.items import Box
 
 Style = Literal["plain", "bold", "italic", "code", "math"]
 Kind = Literal["heading", "paragraph", "item", "table", "code", "formula", "figure"]
-Reason = Literal["header", "footer", "page number", "line number", "margin"]
+Reason = Literal["header", "footer", "page number", "line number", "note in the margin"]
 Merge = tuple[int, int, int, int]  # a cell's row and column, and how many of each it covers
 UNTICKED, TICKED = "☐", "☒"
 

@@ -7,7 +7,7 @@ from beholder.ui.shell.self_test import drop
 from beholder.ui.shell.window import MainWindow
 from beholder_engine import Context
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = 12_000
 
 
 class Person:
@@ -68,6 +68,12 @@ class Person:
     @property
     def views(self):
         return self.window.page.transcript.views
+
+    @property
+    def viewer(self):
+        self.settle()
+        assert self.window.page.pane.isVisible()
+        return self.window.page.pane.viewer
 
     @property
     def notice(self):

@@ -144,7 +144,7 @@ def test_stop_responds_in_a_long_open_code_fence(launch, library, tiny_text, scr
     person.press(person.composer, "Stop")
     stopped.set()
     person.settle()
-    assert person.views[-1].entry.facts["finish_reason"] == "cancelled" and "Stopped" in person.views[-1].facts.text()
+    assert person.views[-1].entry.facts["finish_reason"] == "cancelled" and "Stopped" in person.views[-1].remarks.text()
 
 
 def test_full_context_is_told(launch, library, tiny_vision):
@@ -260,7 +260,7 @@ def test_killing_the_process_loses_at_most_the_last_second(launch, library, tiny
         process.kill()
     person = launch()
     assert (person.views[0].entry.text, person.chat.draft.text) == ("sent", "typed")
-    assert len(person.views[1].entry.text) >= seen and "Stopped" in person.views[1].facts.text()
+    assert len(person.views[1].entry.text) >= seen and "Stopped" in person.views[1].remarks.text()
 
 
 def test_second_launch_hands_its_files_over(person, home, photo):
@@ -281,7 +281,7 @@ def test_export_stands_alone_and_keeps_text_as_text(person, photo, script, tmp_p
     person.drop(photo())
     person.ask("<i>Look</i> *here*")
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out"), ""))
-    person.window.export(suffix)
+    person.window.commands["export" if suffix == "html" else "export_markdown"].trigger()
     person.settle()
     text = (tmp_path / "out").read_text(encoding="utf-8")
     page = text if suffix == "html" else MarkdownIt("commonmark").render(text)

@@ -4,11 +4,9 @@ import openpyxl
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QLabel, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QLabel
 
-from beholder.ui.chat.viewer import Viewer
 from beholder.ui.models.card import ModelCard
-from beholder.ui.widgets.rich_text import RichTextView
 from beholder_engine import read_document
 from beholder_engine.document.reader import TextReader
 from tests.engine.text.sheets import PROSE, pdf, show
@@ -26,9 +24,8 @@ def convert(person, path, data):
 
 
 def shown(page):
-    widgets = [each for each in page.result.findChildren(RichTextView) if each.isVisibleTo(page)]
     labels = [each.text() for each in page.result.findChildren(QLabel) if each.isVisibleTo(page)]
-    return "\n".join([each.toPlainText() for each in widgets] + labels)
+    return "\n".join([each.toPlainText() for each in page.result.editors] + labels)
 
 
 def save(person, name):
@@ -49,7 +46,7 @@ def test_a_table_is_corrected_copied_and_saved_with_no_model(launch, tmp_path, s
     person = launch()
     page = convert(person, tmp_path / "catch.pdf", pdf(show(40, 200, "\n".join(PROSE)), cells(CATCH)))
     assert " ".join(PROSE) in shown(page) and page.toolbar.status.text() == "Converted 2 pages"
-    person.press(page, "Next page")
+    page.viewer.page.setValue(2)
     grid = page.result.tables[0].grid
     grid.setCurrentCell(2, 1)
     qtbot.keyClick(grid, Qt.Key.Key_9)
@@ -58,8 +55,8 @@ def test_a_table_is_corrected_copied_and_saved_with_no_model(launch, tmp_path, s
     grid.delete_row(1)
     grid.delete_column(0)
     grid.undo()
-    person.press(page, "Previous page")
-    person.press(page, "Next page")
+    page.viewer.page.setValue(1)
+    page.viewer.page.setValue(2)
     person.press(page, "Copy table")
     assert QGuiApplication.clipboard().text().splitlines() == [
         "Boat\tCrates\tPrice",
@@ -67,7 +64,8 @@ def test_a_table_is_corrected_copied_and_saved_with_no_model(launch, tmp_path, s
         "Clara\t11\t-7.25",
     ]
     page.open_paths([tmp_path / "catch.pdf"])
-    person.dialog(QMessageBox).reject()
+    person.settle()
+    page.viewer.page.setValue(2)
     workbook = saves_to("catch.xlsx")
     person.press(page, "Save table…")
     person.settle()
@@ -116,7 +114,7 @@ def test_the_helper_is_offered_with_its_size_and_then_used(
     assert "plain characters" in shown(page) and any("522 MB" in each.text() for each in card.findChildren(QLabel))
     script.reply("M = 1")
     card.action.click()
-    person.wait(lambda: shown(page) == "M=1")
+    person.wait(lambda: shown(page).replace(" ", "") == "M=1")
     person.settle()
     assert not page.run.wanted_helper and person.models.active == active
 
@@ -127,13 +125,12 @@ def test_a_region_is_converted_and_saved_as_a_searchable_pdf(launch, tmp_path, s
     person.drop(tmp_path / "mail.png")
     person.settle()
     person.composer.strip.thumbnails[0].click()
-    viewer = person.dialog(Viewer)
-    person.settle()
+    viewer = person.viewer
     start, end = (viewer.canvas.mapFromScene(*point) for point in ((500, 38), (5, 66)))
     qtbot.mousePress(viewer.canvas.viewport(), Qt.MouseButton.LeftButton, pos=start)
     qtbot.mouseMove(viewer.canvas.viewport(), end)
     qtbot.mouseRelease(viewer.canvas.viewport(), Qt.MouseButton.LeftButton, pos=end)
-    person.press(viewer, "Convert region")
+    person.press(viewer, "Convert this part")
     person.settle()
     assert shown(person.window.convert) == "Tracking code: QX-4471-0093"
     file = saves_to("code.pdf")

@@ -6,7 +6,6 @@ from PySide6.QtCore import QMimeData, QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QImage
 
 from beholder.ui.chat.capture import CaptureOverlay
-from beholder.ui.chat.viewer import Viewer
 from beholder.ui.shell.self_test import drop
 from beholder_engine.llm.cache.vision import VisionFeatureCache
 from tests.support.drawings import document, encoded, landscape, noise, video
@@ -58,7 +57,7 @@ def test_thumbnail_is_upright(person, tmp_path):
     person.drop(tmp_path / "turned.jpg")
     person.settle()
     image = person.composer.strip.thumbnails[0].image
-    assert image.pixelColor(60, 10).red() > 200 > image.pixelColor(10, 60).red()
+    assert image.pixelColor(45, 10).red() > 200 > image.pixelColor(10, 45).red()
 
 
 def test_bad_file_is_named_and_the_question_is_not_sent_without_it(person, photo, tmp_path, home):
@@ -72,10 +71,10 @@ def test_bad_file_is_named_and_the_question_is_not_sent_without_it(person, photo
 def test_work_starts_at_the_drop_and_what_the_model_sees_is_shown(person, photo):
     person.drop(photo(1, (3840, 2160)))
     person.settle()
-    assert person.composer.view.text() == "32×32 · seen in 1 piece · 4 tokens"
+    assert person.composer.view.text() == "32×32 · seen in 1 piece"
     person.composer.detail.setCurrentIndex(3)
     person.settle()
-    assert person.composer.view.text() == "128×96 · seen in 13 pieces · 52 tokens"
+    assert person.composer.view.text() == "128×96 · seen in 13 pieces"
     facts = person.ask("Hi").entry.facts
     assert facts["tiles_encoded"] == 0 and facts["reused_tokens"] > 52
 
@@ -114,14 +113,13 @@ def test_dragged_region_is_cut_from_the_original(person, photo, asked, qtbot):
     person.drop(photo(1, (3000, 2000)))
     person.settle()
     person.composer.strip.thumbnails[0].click()
-    viewer = person.dialog(Viewer)
-    person.settle()
+    viewer = person.viewer
     canvas = viewer.canvas
     canvas.zoom(2)
     qtbot.mousePress(canvas.viewport(), LEFT, pos=canvas.mapFromScene(1400, 900))
     qtbot.mouseMove(canvas.viewport(), canvas.mapFromScene(1700, 1100))
     qtbot.mouseRelease(canvas.viewport(), LEFT)
-    viewer.ask.click()
+    person.press(viewer, "Ask about this part")
     (region,) = person.chat.draft.attachments
     person.ask("Read it")
     np.testing.assert_allclose(region.region, (1400, 900, 1700, 1100), atol=4)
@@ -134,10 +132,10 @@ def test_chosen_pages_a_clip_and_the_screen(person, tmp_path, asked, qtbot):
     person.drop(tmp_path / "scan.pdf", tmp_path / "clip.mp4")
     person.settle()
     person.composer.strip.thumbnails[0].click()
-    viewer = person.dialog(Viewer)
+    viewer = person.viewer
     viewer.page.setValue(3)
     person.settle()
-    person.press(viewer, "Ask about this region")
+    person.press(viewer, "Ask about this part")
     person.press(person.composer, "Remove scan.pdf")
     person.composer.capture.click()
     overlay = person.dialog(CaptureOverlay)
@@ -197,4 +195,4 @@ def test_shift_tab_goes_from_the_message_box_to_what_stands_above_it(person, pho
     stops = [back() for _ in range(8)]
     above = [each for each in stops if not person.composer.isAncestorOf(each)]
     assert "Describe" in [each.text() for each in stops[:3]]
-    assert "Regenerate" in [each.accessibleName() for each in above[:2]]
+    assert "Regenerate" in [each.accessibleName() for each in above[:3]]

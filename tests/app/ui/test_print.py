@@ -2,7 +2,6 @@ import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QGuiApplication
 
-from beholder.ui.chat.viewer import TextFileViewer, Viewer
 from beholder_engine import picture_from_image, read_text
 from tests.engine.text.sheets import find_word
 from tests.support.printed import FACTS, MAIL_LINES, mail, manual
@@ -43,8 +42,7 @@ def test_words_are_selected_with_the_mouse_and_copied(person, screenshot, qtbot)
     person.drop(screenshot)
     person.settle()
     person.composer.strip.thumbnails[0].click()
-    canvas = person.dialog(Viewer).canvas
-    person.settle()
+    canvas = person.viewer.canvas
     page = read_text(picture_from_image(mail()))
     boxes = [find_word(page, word).box for word in ("code:", "Questions")]
     start, end = (canvas.mapFromScene((box[0] + box[2]) / 2, (box[1] + box[3]) / 2) for box in boxes)
@@ -62,10 +60,9 @@ def test_a_value_links_to_its_place_and_an_invented_one_is_marked(person, screen
     view = person.ask("Is there a tracking code?")
     assert "Not found on the page: ZZ-99" in view.doubts.text()
     qtbot.mouseClick(view.text.viewport(), LEFT, pos=QPoint(30, 10))
-    viewer = person.dialog(Viewer)
-    person.settle()
+    viewer = person.viewer
     left, top, right, bottom = find_word(read_text(picture_from_image(mail())), "QX-4471-0093").box
-    ring = viewer.canvas.highlighted.rect()
+    ring = viewer.canvas.highlighted.path().boundingRect()
     assert ring.contains(left, top) and ring.contains(right, bottom) and ring.width() < 1.3 * (right - left)
 
 
@@ -77,14 +74,13 @@ def test_a_whole_document_attaches_and_its_page_is_cited(person, tmp_path, scrip
     assert [each.pages for each in person.chat.draft.attachments] == [40, 1]
     script.reply("26 months")
     person.press(person.ask("How long does the warranty last?"), "manual.pdf, page 7")
-    viewer = person.dialog(Viewer)
-    person.settle()
+    viewer = person.viewer
+    viewer.canvas.selectAll()
     person.press(viewer, "Copy text")
     assert viewer.page.value() == 7 and clipboard().endswith(FACTS[7])
-    viewer.reject()
     script.reply("8841")
     person.press(person.ask("What is the door code?"), "notes.txt")
-    assert person.dialog(TextFileViewer).text.textCursor().selectedText() == "8841"
+    assert person.viewer.text.textCursor().selectedText() == "8841"
 
 
 def test_history_search_finds_printed_words_until_the_conversation_is_deleted(person, screenshot, home):
@@ -111,7 +107,7 @@ def test_the_setting_turns_reading_off(person, screenshot, script):
 def test_a_code_block_is_copied_and_an_answer_is_continued(person, script):
     script.reply("```\na = '<b>'\n```\nand then more")
     view = person.ask("Go")
-    assert "Cut short" in view.facts.text()
+    assert "Cut short" in view.remarks.text()
     script.reply("```\na = '<b>'\n```\nand then more".removeprefix(view.entry.text))
     person.press(view, "Continue")
     person.settle()

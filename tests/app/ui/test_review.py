@@ -63,7 +63,7 @@ def test_doubtful_values_are_visited_accepted_corrected_and_kept_through_a_new_r
     assert "2 values to check" in page.status.text() and "do not add up" in answers.index(1, 7).data()
     qtbot.keyClick(table, Key.Key_Space)
     person.settle()
-    assert (panel.key, panel.pointer) == ("b.pdf", "/items") and panel.picture.canvas.highlighted.isVisible()
+    assert (panel.key, panel.pointer) == ("b.pdf", "/items") and not panel.picture.canvas.highlighted.path().isEmpty()
     panel.details.setCurrentIndex(panel.details.values.index(0, 2))
     type_into(person, panel.details, "7,00")
     assert answers.index(1, 7).data() == "" and "It was “6.1”" in panel.remark.text()
@@ -150,7 +150,7 @@ def test_a_field_in_a_conversation_is_shown_on_its_page_and_corrected(person, fo
     person.settle()
     canvas = dialog.panel.picture.canvas
     left, top, right, bottom = find_word(read_text(read_file(folder / "b.pdf")[0]), "0.90").box
-    assert canvas.highlighted.rect().contains(QPointF((left + right) / 2, (top + bottom) / 2))
+    assert canvas.highlighted.path().contains(QPointF((left + right) / 2, (top + bottom) / 2))
     click_word(person, canvas, folder / "b.pdf", "8.60")
     dialog.panel.select("b.pdf", "/items/0/amount")
     person.press(dialog, "Remove this row")

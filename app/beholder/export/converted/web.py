@@ -33,33 +33,32 @@ def html_document(blocks: Iterable[Block], title: str) -> str:
     return (
         '<!doctype html>\n<meta charset="utf-8">\n<meta name="viewport" content="width=device-width">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-        f"<title>{escape(title)}</title>\n<style>{_STYLE}</style>\n{html_of(blocks, typeset=True)}\n"
+        f"<title>{escape(title)}</title>\n<style>{_STYLE}</style>\n{_body(blocks)}\n"
     )
 
 
-def html_of(blocks: Iterable[Block], *, typeset: bool) -> str:
-    """With `typeset`, formulas are MathML. Otherwise they are their LaTeX, since Qt's rich text has no MathML."""
+def _body(blocks: Iterable[Block]) -> str:
     parts = []
     for is_list, group in groupby(blocks, lambda block: block.kind == "item"):
         run = list(group)
-        parts += [_list(run, typeset)] if is_list else [_block(block, typeset) for block in run]
+        parts += [_list(run)] if is_list else [_block(block) for block in run]
     return "\n".join(parts)
 
 
-def _block(block: Block, typeset: bool) -> str:
+def _block(block: Block) -> str:
     if block.kind == "table":
         return _table(block)
     if block.kind == "figure":
         source = f' src="{beholder_engine.data_url(block.image)}"' if block.image else ""
-        caption = f"<figcaption>{_inline(block.spans, typeset)}</figcaption>" if block.spans else ""
+        caption = f"<figcaption>{_inline(block.spans)}</figcaption>" if block.spans else ""
         return f'<figure><img{source} alt="{escape(block.label)}">{caption}</figure>'
     if block.kind == "code":
         return f"<pre><code>{escape(block.text)}</code></pre>"
     if block.kind == "formula":
         number = f" <span>({escape(block.label)})</span>" if block.label else ""
-        return f'<p class="formula">{_formula(block.text, typeset, display=True)}{number}</p>'
+        return f'<p class="formula">{_formula(block.text, display=True)}{number}</p>'
     tag = f"h{block.level}" if block.kind == "heading" else "p"
-    return f'<{tag} dir="auto">{_inline(block.spans, typeset)}</{tag}>'
+    return f'<{tag} dir="auto">{_inline(block.spans)}</{tag}>'
 
 
 def _table(table: Block) -> str:
@@ -73,7 +72,7 @@ def _table(table: Block) -> str:
     return f'<table dir="auto">\n{html}</table>'
 
 
-def _list(items: Sequence[Block], typeset: bool) -> str:
+def _list(items: Sequence[Block]) -> str:
     """Each item is followed by those nested in it."""
     level = items[0].level
     starts = [at for at, item in enumerate(items) if item.level <= level]
@@ -86,7 +85,7 @@ def _list(items: Sequence[Block], typeset: bool) -> str:
             nested = items[at + 1 : starts[index + 1] if index + 1 < len(starts) else None]
             label = f"{escape(item.label)} " if item.label and not is_numbered else ""
             value = f' value="{_number(item)}"' if is_numbered else ""
-            html += f"\n<li{value}>{label}{_inline(item.spans, typeset)}{_list(nested, typeset) if nested else ''}</li>"
+            html += f"\n<li{value}>{label}{_inline(item.spans)}{_list(nested) if nested else ''}</li>"
         html += "\n</ol>" if is_numbered else "\n</ul>"
     return html
 
@@ -96,12 +95,12 @@ def _number(item: Block) -> int | None:
     return int(digits) if digits.isdecimal() else None
 
 
-def _inline(spans: Sequence[Span], typeset: bool) -> str:
+def _inline(spans: Sequence[Span]) -> str:
     html = ""
     for span in spans:
         text = escape(span.text).replace("\n", "<br>")
         if span.style == "math":
-            html += _formula(span.text, typeset, display=False)
+            html += _formula(span.text, display=False)
         else:
             for tag in filter(None, (_TAGS.get(span.style), "s" * span.struck, "mark" * span.unsure)):
                 text = f"<{tag}>{text}</{tag}>"
@@ -109,5 +108,5 @@ def _inline(spans: Sequence[Span], typeset: bool) -> str:
     return html
 
 
-def _formula(latex: str, typeset: bool, *, display: bool) -> str:
-    return (typeset and mathml(latex, display=display)) or f"<code>{escape(latex)}</code>"
+def _formula(latex: str, *, display: bool) -> str:
+    return mathml(latex, display=display) or f"<code>{escape(latex)}</code>"

@@ -5,16 +5,20 @@ import html
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from markdown_it import MarkdownIt
 
 from beholder.export.markup import plain_html, to_html
 from beholder.export.previews import jpeg_of
+from beholder.export.text import describe_not_found, describe_passage, describe_place
 from beholder.services.history.attachments import Attachments
 from beholder.services.history.records import Attachment, Conversation, StoredMessage
+from beholder.services.review.stored import record_of
 from beholder_engine import InputError
 
 _PICTURE_EDGE = 1600
+_MAX_SOURCES = 10
 _JSON_FORMAT = 1
 _LOST = "can no longer be read."
 _MAY_LOAD = re.compile(r"!\[|<(?!https?://[^\s<>]*>)[A-Za-z/!?]|(```|~~~)\s*mermaid")
@@ -28,6 +32,7 @@ body {{ font: 16px/1.55 system-ui, sans-serif; max-width: 46rem; margin: 3rem au
 h2 {{ font-size: .85rem; color: #666b76; margin: 2rem 0 .5rem }}
 img {{ max-width: 100%; max-height: 28rem; border-radius: 10px; margin: 0 .5rem .5rem 0 }}
 .grid td, .grid th {{ border: 1px solid #dcdee3; padding: .3rem .7rem }}
+td {{ padding-right: 1rem }} .doubt {{ color: #8f5400 }} .source {{ color: #5c616c; font-size: .9rem }}
 td.code {{ background: #f3f4f6; padding: 0 1rem }} pre {{ white-space: pre-wrap }}
 </style>
 <h1>{title}</h1>
@@ -44,6 +49,12 @@ def as_html(conversation: Conversation, attachments: Attachments) -> str:
             parts.append(f'<img alt="{name}" src="{url}">' if url else f"<p>{name} {_LOST}</p>")
         parts += (f"<p>{html.escape(_described(each))}</p>" for each in entry.attachments if each.pages)
         parts.append(plain_html(entry.text) if _is_literal(entry) else to_html(entry.text))
+        bars = (
+            f'<tr><td>{html.escape(option)}<td><meter value="{share:.3f}"></meter><td>{share:.0%}'
+            for option, share in _probabilities(entry)
+        )
+        parts += [f"<table>{rows}</table>"] if (rows := "".join(bars)) else []
+        parts += (f'<p class="{kind}">{html.escape(text)}</p>' for kind, text in _remarks(entry))
     return _PAGE.format(title=html.escape(conversation.title), body="\n".join(parts))
 
 
@@ -58,6 +69,9 @@ def as_markdown(conversation: Conversation, attachments: Attachments) -> str:
             parts.append(f"![{name}]({url})" if url else f"{name} {_LOST}")
         parts += (_escaped(_described(each)) for each in entry.attachments if each.pages)
         parts.append(_escaped(entry.text) if _is_literal(entry) else _inert(entry.text))
+        bars = ((_escaped(option), "█" * round(20 * share), share) for option, share in _probabilities(entry))
+        parts.append("\n".join(f"- {option}: {bar} {share:.0%}" for option, bar, share in bars))
+        parts += (_escaped(text) for _, text in _remarks(entry))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -70,6 +84,9 @@ def as_json(conversation: Conversation, attachments: Attachments) -> str:
             "role": entry.role,
             "text": entry.text,
             "model": entry.facts.get("model"),
+            "sources": entry.facts.get("sources", []),
+            "probabilities": dict(_probabilities(entry)),
+            "doubts": [text for kind, text in _remarks(entry) if kind == "doubt"],
             "attachments": [
                 {"name": each.name, "path": str(attachments.path(each)), "page": each.page, "region": each.region}
                 for each in entry.attachments
@@ -84,6 +101,30 @@ def as_json(conversation: Conversation, attachments: Attachments) -> str:
 
 def _speaker(entry: StoredMessage) -> str:
     return "You" if entry.role == "user" else str(entry.facts.get("model", "Model"))
+
+
+def _probabilities(entry: StoredMessage) -> list[tuple[str, float]]:
+    return list((entry.facts.get("result") or {}).get("probabilities", {}).items())
+
+
+def _remarks(entry: StoredMessage) -> Iterator[tuple[str, str]]:
+    """What the window shows under an answer, each as a "doubt" or a "source"."""
+    facts = entry.facts
+    record = record_of(entry.guide, facts)
+    doubts = [
+        record and record.doubtful and f"Check this. {record.describe_doubts()}",
+        facts.get("not_found") and describe_not_found(facts["not_found"]),
+        *facts.get("notes", ()),
+        facts.get("error"),
+        facts.get("finish_reason") in ("cancelled", "length", "context_full", "repetition") and "It was cut short.",
+    ]
+    yield from (("doubt", each) for each in doubts if isinstance(each, str) and each)
+    places: dict[str, Any] = {}
+    for source in facts.get("sources", ()):
+        places.setdefault(describe_place(source), source)
+    for place, source in list(places.items())[:_MAX_SOURCES]:
+        is_quoted = source["text"] and not (record or facts.get("verbatim") or source.get("is_mark"))
+        yield "source", f"From {place}" + (f": {describe_passage(source)}" if is_quoted else ".")
 
 
 def _is_literal(entry: StoredMessage) -> bool:

@@ -109,6 +109,7 @@ class Summary:
     title: str
     updated: float
     excerpt: str = ""
+    attachment: Attachment | None = None  # its first
 
 
 @dataclass
@@ -147,7 +148,10 @@ class Conversation:
             self.leaf = newest[self.leaf]
 
 
-def title_for(entry: StoredMessage) -> str:
+UNTITLED = "New conversation"  # until its first message is sent
+
+
+def title_for(entry: StoredMessage | Draft) -> str:
     words = " ".join(entry.text.split())
     short = textwrap.shorten(words, 48, placeholder="…")
     return (words[:47] + "…" if short == "…" else short) or entry.attachments[0].name

@@ -4,13 +4,22 @@ import json
 import logging
 import sqlite3
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
 from beholder.core.database import Database
 from beholder.core.guides import GuideSpec
-from beholder.services.history.records import Attachment, Conversation, Draft, StoredMessage, Summary
+from beholder.services.history.records import (
+    UNTITLED,
+    Attachment,
+    Conversation,
+    Draft,
+    StoredMessage,
+    Summary,
+    title_for,
+)
 from beholder_engine import phrase_query, searchable
 
 _log = logging.getLogger(__name__)
@@ -81,12 +90,15 @@ class History:
         """Newest first. With a search, those whose title, message or attachment has every word."""
         words = _storable(search).replace("\0", " ").casefold().split()
         with self._database.transaction() as db:
-            rows = db.execute(f"SELECT id, {_TITLE_AND_DATE} FROM conversations WHERE NOT deleted ORDER BY 3 DESC")
+            own = "FROM messages WHERE conversation = conversations.id"
+            first = f"SELECT attachments {own} AND attachments != '[]' ORDER BY number LIMIT 1"
+            draft = f"iif(EXISTS (SELECT 1 {own}), NULL, draft)"
+            query = f"SELECT id, {_TITLE_AND_DATE}, ({first}), {draft} FROM conversations WHERE NOT deleted"
             found = _matching(db, words) if words else {}
             return [
-                Summary(key, title, updated, _excerpt(found.get(key, ""), words))
-                for key, title, updated in rows
-                if key in found or all(word in title.casefold() for word in words)
+                replace(summary, excerpt=_excerpt(found.get(summary.id, ""), words))
+                for summary in filter(None, starmap(_summary, db.execute(f"{query} ORDER BY 3 DESC")))
+                if summary.id in found or all(word in summary.title.casefold() for word in words)
             ]
 
     def load(self, key: str) -> Conversation | None:
@@ -185,10 +197,20 @@ class History:
             return {file for (file,) in db.execute("SELECT file FROM uses")}
 
 
+def _summary(key: str, title: str, updated: float, attached: str | None, unsent: str | None) -> Summary | None:
+    """One with nothing sent is known by its draft, and is not listed if that is empty."""
+    draft = _parsed(unsent, Draft.from_json, Draft()) if unsent else Draft()
+    if unsent and title == UNTITLED and draft.is_empty:
+        return None
+    first = _parsed(attached, lambda records: Attachment.from_json(records[0]), None) if attached else None
+    title = title_for(draft) if unsent and title == UNTITLED else title
+    return Summary(key, title, updated, attachment=first or next(iter(draft.attachments), None))
+
+
 def _parsed(stored: str, make: Callable[[Any], T], empty: T) -> T:
     try:
         return make(json.loads(stored))
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
         _log.warning("Passing over a damaged part of a conversation: %s", error)
         return empty
 

@@ -45,7 +45,7 @@ class OutputsMenu(QMenu):
             sheet = self._run.sheet.copy()
             self._files.run(
                 lambda: write_table(Path(file), sheet, evidence=True),
-                lambda _: self._notice.tell(f"Saved {Path(file).name}."),
+                lambda _: self._notice.tell_saved(Path(file)),
             )
 
         saving = QFileDialog.AcceptMode.AcceptSave

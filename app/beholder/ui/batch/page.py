@@ -21,6 +21,7 @@ from beholder.ui.widgets.controls import (
     column,
     confirm,
     frame,
+    invitation,
     line_edit,
     progress_bar,
     row,
@@ -59,7 +60,7 @@ class BatchPage(QWidget):
         earlier = Button("Earlier runs", lambda: run.list_runs(self._show_runs), "chip")
         choosing = row(Button("Choose folder…", self.pick, glyph="folder"), self._where, self._reveal, earlier, self.go)
         form = frame(column(choosing, self._question, margins=(12, 10, 12, 10)), "card")
-        self.results = BatchResults(run, tasks, lambda: preferences.current.load_options().cache_bytes)
+        self.results = BatchResults(run, tasks, preferences)
         self._bar = progress_bar("Files answered")
         self.status = ElidedLabel("muted")
         self.outputs = OutputsMenu(self, run, tasks.files, notice)
@@ -68,8 +69,16 @@ class BatchPage(QWidget):
         self._export.setMenu(self.outputs)
         self._clear = Button("Clear", lambda: run.list_runs(self._ask_to_clear))
         footer = row(self.status, self._clear, self._export)
-        layout = column(form, self.results, self._bar, footer, spacing=10, margins=(20, 4, 20, 12))
-        layout.setStretch(1, 1)
+        receipts = Button("Read a folder of receipts…", self._pick_receipts, "primary")
+        self._invitation = invitation(
+            "Ask one question about every file in a folder, and get the answers as a table.", receipts
+        )
+        self._room = invitation("Type a question or choose the fields, and press Start.")
+        layout = column(
+            form, self.results, self._invitation, self._room, self._bar, footer, spacing=8, margins=(14, 4, 14, 8)
+        )
+        for at in (1, 2, 3):
+            layout.setStretch(at, 1)
         self.setLayout(layout)
         self.prompt.returnPressed.connect(self.go.click)
         run.opened.connect(self._on_opened)
@@ -82,6 +91,10 @@ class BatchPage(QWidget):
     def pick(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of pictures", self._folder):
             self.set_folder(Path(folder))
+
+    def _pick_receipts(self) -> None:
+        self.guides.toggles["fields"].click()
+        self.pick()
 
     def set_folder(self, folder: Path) -> None:
         """The table shows that folder's latest run, or nothing."""
@@ -162,7 +175,10 @@ class BatchPage(QWidget):
         total = run.sheet.file_count
         self._bar.setValue(1000 * (total - len(run.waiting)) // max(1, total))
         self._bar.setVisible(bool(run.waiting))
-        self.status.setText(self._progress() if total else "Each file's answer will be listed here.")
+        self.status.setText(self._progress() if total else "")
+        self.results.setVisible(total > 0)
+        self._invitation.setVisible(not total and not self._folder)
+        self._room.setVisible(not total and bool(self._folder))
         self._export.setEnabled(total > len(run.waiting))
         self._clear.setEnabled(total > 0)
 

@@ -1,52 +1,45 @@
 """A run's table, with its filter, beside the picture of the selected row."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtWidgets import QWidget
 
 import beholder_engine
 from beholder.services.batch.results import Row
+from beholder.ui.batch.frozen import FrozenColumnTable
 from beholder.ui.batch.table import BatchTableModel
 from beholder.ui.controllers.batch import BatchController
+from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.review.panel import ReviewPanel
-from beholder.ui.review.picture import Loader, ReviewPicture, Shown
-from beholder.ui.review.table import ValueTable
+from beholder.ui.viewer.contents import Viewed
+from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, column, frame, line_edit, row, set_tooltip
-from beholder_engine import Document, InputError
+from beholder.ui.widgets.panes import Panes
+from beholder_engine import Document, InputError, Media
 
-_ROW_HEIGHT = 38
 _MAX_COLUMN_WIDTH = 190
 _MARK_WIDTH = 22
 
 
-class BatchResults(QSplitter):
+class BatchResults(QWidget):
     """The picture appears once there is an answer to show on it."""
 
-    def __init__(self, run: BatchController, tasks: TaskManager, cache_bytes: Callable[[], int]) -> None:
-        super().__init__(childrenCollapsible=False)
+    def __init__(self, run: BatchController, tasks: TaskManager, preferences: Preferences) -> None:
+        super().__init__()
         self._run = run
         self.answers = BatchTableModel(run, tasks.previews)
-        self.table = table = ValueTable("Answers", self.answers)
-        table.setIconSize(QSize(30, 30))
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
-        table.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        table.horizontalHeader().setResizeContentsPrecision(50)
-        table.setSortingEnabled(True)
+        self.table = table = FrozenColumnTable("Answers", self.answers)
         self.filter = line_edit("Filter the files", "Filter")
         self.filter.setClearButtonEnabled(True)
         self.only_doubtful = Button("Only to check", role="chip")
         self.only_doubtful.setCheckable(True)
         set_tooltip(self.only_doubtful, "Show only the files that have a value to check.")
-        self.panel = ReviewPanel(table, ReviewPicture(tasks, cache_bytes), lambda: self.answers.files, self._source)
+        self.panel = ReviewPanel(table, Viewer(tasks, preferences), lambda: self.answers.files, self._source)
         self._tools = frame(row(self.filter, self.only_doubtful))
-        self.addWidget(frame(column(self._tools, table, spacing=2)))
-        self.addWidget(self.panel)
-        self.setSizes([3000, 2200])
+        self._panes = Panes(frame(column(self._tools, table, spacing=2)), self.panel, 0.56)
+        self.setLayout(column(self._panes))
         self._is_sized = False
         self.filter.textChanged.connect(self._apply_filter)
         self.only_doubtful.toggled.connect(self._apply_filter)
@@ -62,7 +55,9 @@ class BatchResults(QSplitter):
         files = self.answers.files
         has_answers = any(each.status == "done" for each in self._run.sheet.rows.values())
         self._tools.setVisible(bool(self._run.sheet.rows))
-        self.panel.setVisible(has_answers)
+        if self.panel.isHidden() == has_answers:
+            self.panel.setVisible(has_answers)
+            self._panes.share_out()
         is_kept = self.answers.index_of(self.panel.key, "").isValid()
         key = self.panel.key if is_kept else next(iter(files), "") * has_answers
         self.panel.select(key, self.panel.pointer if is_kept else "")
@@ -86,19 +81,15 @@ class BatchResults(QSplitter):
             )
             self.table.setColumnWidth(index, min(wanted, _MAX_COLUMN_WIDTH * (2 if is_single and index else 1)))
 
-    def _source(self, file: str, digest: str) -> tuple[object, Loader]:
+    def _source(self, name: str, digest: str) -> Viewed:
         store = self._run.store
-        found = self._run.sheet.rows[file]
+        found = self._run.sheet.rows[name]
         path = Path(store.job.folder if store else "", found.file)
-        return (path, found.digest), partial(_load, path, found)
+        return Viewed((path, found.digest), partial(_opened, path, found))
 
 
-def _load(path: Path, answered: Row, number: int) -> Shown:
+def _opened(path: Path, answered: Row) -> list[Media | Document]:
     parts = beholder_engine.read_file(path)
-    if answered.evidence is not None and parts[0].digest != answered.digest:
+    if answered.digest and parts[0].digest != answered.digest and answered.evidence is not None:
         raise InputError(f"{path.name} has changed since it was read. Press Start to read it again.")
-    if not isinstance(part := parts[min(number, len(parts)) - 1], Document):
-        return Shown(part, len(parts))
-    if not part.picture:
-        raise InputError(f"{path.name} is not a picture.")
-    return Shown(part.picture(number), len(part.pages))
+    return parts

@@ -14,9 +14,7 @@ from beholder.services.review.record import field_of
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.review.values import ROOT, VALUE_ROLE, Index, Role, ValueModel
-from beholder.ui.widgets.theme import colour
-
-_ICON_EDGE = 96  # three times the size that it is shown at, for the densest screens
+from beholder.ui.widgets.theme import colour, squared
 
 
 class BatchTableModel(ValueModel):
@@ -152,18 +150,10 @@ class BatchTableModel(ValueModel):
         if store and key not in self._loading:
             self._loading.add(key)
             read = partial(store.thumbnail, file)
-            self._previews.run(lambda: _squared(read()), partial(self._on_thumbnail, key), lambda _: None)
+            self._previews.run(lambda: squared(read()), partial(self._on_thumbnail, key), lambda _: None)
         return None
 
     def _on_thumbnail(self, key: str, image: QImage) -> None:
         if QPixmapCache.insert(key, QPixmap.fromImage(image)):
             self._loading.discard(key)
             self._repaint()
-
-
-def _squared(data: bytes) -> QImage:
-    edge = _ICON_EDGE
-    image = QImage.fromData(data).scaled(
-        edge, edge, Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
-    )
-    return image.copy((image.width() - edge) // 2, (image.height() - edge) // 2, edge, edge)

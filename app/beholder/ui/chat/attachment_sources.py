@@ -1,9 +1,11 @@
 """Where attachments come from: a drop, the clipboard, the file dialog or the screen."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QObject, QTimer
+from PySide6.QtGui import QCursor, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from beholder.ui.chat.capture import CaptureOverlay
@@ -14,7 +16,7 @@ from beholder_engine import InputError
 
 PICKABLE = (
     "jpg jpeg png webp heic heif avif jxl gif tif tiff bmp exr hdr svg pdf txt md csv tsv log "
-    "docx pptx xlsx odt epub html htm eml mp4 mov m4v webm mkv avi "
+    "docx pptx xlsx odt epub html htm xml eml mp4 mov m4v webm mkv avi "
     "dng cr2 cr3 nef arw raf orf rw2 pef"
 )
 _HIDING_MS = 400  # for the window to fade before the screen is captured
@@ -35,6 +37,7 @@ class AttachmentSources(QObject):
         super().__init__(page)
         self._page = page
         self._importer = importer
+        self._timer_is_set = False
 
     def add_data(self, data: QMimeData) -> None:
         if paths := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
@@ -49,8 +52,11 @@ class AttachmentSources(QObject):
         kinds = f"Pictures, documents and clips ({' '.join(f'*.{each}' for each in PICKABLE.split())});;All files (*)"
         self._importer.add_files(QFileDialog.getOpenFileNames(self._page.window(), "Add pictures", "", kinds)[0])
 
-    def capture(self) -> None:
+    def capture(self, before: Callable[[], object] = lambda: None) -> None:
+        """`before` is called once a part of the screen has been chosen, and before that is attached."""
+
         def grab() -> None:
+            self._timer_is_set = False
             image = screen.grabWindow(0).toImage()
             if image.isNull():
                 come_back()
@@ -58,16 +64,19 @@ class AttachmentSources(QObject):
                 self._importer.refused.emit(refusal)
                 return
             overlay = CaptureOverlay(window, screen, image)
+            overlay.accepted.connect(before)
             overlay.accepted.connect(lambda: self._importer.add(partial(as_png, overlay.chosen), "Screenshot"))
             overlay.finished.connect(come_back)
             overlay.showFullScreen()
             overlay.activateWindow()
 
         def come_back() -> None:
-            window.show()
+            window.showNormal() if window.isMinimized() else window.show()
             window.activateWindow()
 
         window = self._page.window()
-        screen = window.screen()
-        window.hide()
-        QTimer.singleShot(_HIDING_MS, self, grab)
+        if not (self._timer_is_set or window.findChild(CaptureOverlay)):
+            screen = QGuiApplication.screenAt(QCursor.pos()) or window.screen()
+            self._timer_is_set = True
+            window.hide()
+            QTimer.singleShot(_HIDING_MS, self, grab)

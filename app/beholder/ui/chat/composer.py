@@ -91,7 +91,7 @@ class Composer(QFrame):
         set_tooltip(
             self.view,
             "The most that the model will see. It looks at a picture in square pieces, and more pieces take longer. "
-            "For small things, raise the detail, or click the picture and drag a region.",
+            "For small things, raise the detail, or drag over a part of the picture.",
         )
         self.send = IconButton(
             "send", "Send", lambda: chat.generation.stop() if chat.generation.reply else self._submit(), "primary"
@@ -104,10 +104,11 @@ class Composer(QFrame):
                 Button("Cancel", chat.cancel_edit, "chip"),
             )
         )
+        attached = row(strip, actions)
+        attached.setStretch(1, 1)
+        attached.setAlignment(actions, Qt.AlignmentFlag.AlignVCenter)
         tools = row(self.attach, self.capture, self.detail, self.think, self.view, self.send, spacing=4)
-        self.setLayout(
-            column(self._editing, strip, actions, self.edit, guides, tools, spacing=4, margins=(12, 10, 10, 8))
-        )
+        self.setLayout(column(self._editing, attached, self.edit, guides, tools, spacing=3, margins=(10, 8, 8, 6)))
 
         self.edit.textChanged.connect(lambda: chat.change_draft(text=self.edit.toPlainText()))
         self.edit.submitted.connect(self._submit)

@@ -13,7 +13,6 @@ from beholder.export.tables import value_as_csv, value_as_rows
 from beholder.export.text import describe_dropped, describe_not_found
 from beholder.services.history.records import StoredMessage
 from beholder.services.review.stored import corrected_value, record_of
-from beholder.ui.chat.marked import MarkedPicture
 from beholder.ui.chat.provenance import SOURCE_SCHEME, citations_of, marks_of, passages_of
 from beholder.ui.chat.thought import ThoughtView
 from beholder.ui.chat.thumbnails import ThumbnailLoader
@@ -21,7 +20,8 @@ from beholder.ui.controllers.chat import ChatController
 from beholder.ui.guides.bar import KINDS
 from beholder.ui.guides.results import VALUE_SCHEME, ProbabilityBars, decision_html, fields_html
 from beholder.ui.widgets.clipboard import copy_rows
-from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, clear, column, frame, label, row, set_tooltip
+from beholder.ui.widgets.controls import Button, IconButton, clear, column, frame, label, row, set_tooltip
+from beholder.ui.widgets.flow import flow
 from beholder.ui.widgets.rich_text import RichTextView
 from beholder.ui.widgets.theme import is_dark
 
@@ -63,9 +63,9 @@ class QuestionView(MessageView):
         pictures = QGridLayout()
         pictures.setSpacing(6)
         for index, each in enumerate(entry.attachments):
-            size = QSize(*each.size).scaled(280, 220, Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(48, 48))
+            size = QSize(*each.size).scaled(150, 110, Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(48, 48))
             pictures.addWidget(
-                previews.thumbnail(each, size if len(entry.attachments) == 1 and not each.is_text else QSize(108, 108)),
+                previews.thumbnail(each, size if len(entry.attachments) == 1 and not each.is_text else QSize(64, 64)),
                 *divmod(index, 4),
             )
         self.text = RichTextView("Your message")
@@ -90,35 +90,38 @@ class AnswerView(MessageView):
     """A model's message, as it streams and once it has ended."""
 
     source_clicked = Signal(object, object)  # the message, and one of its sources
-    review_wanted = Signal(object, str)  # the message, and the pointer of one of its values
+    review_wanted = Signal(object)  # the message
 
-    def __init__(self, entry: StoredMessage, chat: ChatController, previews: ThumbnailLoader) -> None:
+    def __init__(self, entry: StoredMessage, chat: ChatController) -> None:
         super().__init__(entry, chat)
-        self._previews = previews
         self.passages = label(role="muted", wrap=True)
         self.passages.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.passages.hide()
         self.text = RichTextView("Answer")
-        self.facts = ElidedLabel("small")
+        self.remarks = label(role="small")
+        self.facts = label(role="small", wrap=True)
+        self.facts.hide()
+        self.details = IconButton(
+            "info", "Show or hide the details", lambda: self.facts.setVisible(self.facts.isHidden())
+        )
         self.warning = label(role="problem", wrap=True)
         self._status = label(role="muted")
         self.thought = ThoughtView()
         self._again = IconButton("again", "Regenerate", lambda: chat.regenerate(entry))
         self.doubts = label(role="doubt", wrap=True)
         self.doubts.hide()
-        self.citations = row(spacing=6)
+        self.citations = flow()
         self.more = Button("Continue", lambda: chat.continue_answer(entry), "action")
         self.closer = Button("Look closer", lambda: chat.regenerate(entry, closer=True), "action")
         set_tooltip(self.closer, "Ask again, with the picture in full detail. This takes longer.")
         self.text.link_clicked.connect(self._on_link)
         chat.corrected.connect(self._on_corrected)
         self._extras = column()
-        self._copies = row(spacing=0)
-        self._footer = frame(
-            row(self._versions, self._copy, self._again, self._copies, self.more, self.closer, self.facts, spacing=2)
+        self._copies = flow(spacing=2)
+        tools = flow(
+            self._versions, self._copy, self._again, self.details, self.more, self.closer, self.remarks, spacing=4
         )
-        self.facts.setContentsMargins(10, 0, 0, 0)
-        self.facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._footer = frame(column(self._copies, tools, self.facts, spacing=2))
         self.setLayout(
             column(
                 self.thought,
@@ -128,7 +131,7 @@ class AnswerView(MessageView):
                 self.passages,
                 self.doubts,
                 self.warning,
-                row(self.citations, None),
+                self.citations,
                 self._footer,
                 spacing=2,
             )
@@ -175,6 +178,7 @@ class AnswerView(MessageView):
     def _finish(self) -> None:
         self._finished = True
         clear(self._extras)
+        clear(self._copies)
         self._timer.stop()
         self._status.hide()
         text = self.entry.text
@@ -187,7 +191,7 @@ class AnswerView(MessageView):
         elif self._show_fields():
             self._copy.hide()
             for name, act in (
-                ("Check", lambda: self.review_wanted.emit(self.entry, "")),
+                ("Check", lambda: self.review_wanted.emit(self.entry)),
                 ("Copy table", lambda: copy_rows(value_as_rows(corrected_value(self.entry.facts)))),
                 (
                     "Copy JSON",
@@ -202,6 +206,7 @@ class AnswerView(MessageView):
         self.text.setVisible(bool(text))
         self.warning.setText(_warning(facts))
         self.warning.setVisible(bool(self.warning.text()))
+        self.remarks.setText(_remarks(facts))
         self.facts.setText(_facts(facts))
         self._footer.show()
 
@@ -221,12 +226,6 @@ class AnswerView(MessageView):
         self.doubts.setVisible(bool(self.doubts.text()))
         self.passages.setText("\n\n".join(passages_of(self.entry)))
         self.passages.setVisible(bool(self.passages.text()))
-        if marks := [each for each in facts.get("sources", ()) if each.get("is_mark")]:
-            attached = (each for message in self._chat.conversation.path(self.entry.id) for each in message.attachments)
-            if picture := next((each for each in attached if each.key == marks[0]["digest"]), None):
-                marked = MarkedPicture(picture, marks)
-                marked.clicked.connect(partial(self.source_clicked.emit, self.entry, marks[0]))
-                self._extras.addWidget(self._previews.load(marked))
         clear(self.citations)
         for place, source in citations_of(self.entry).items():
             button = Button(_shortened(place), partial(self.source_clicked.emit, self.entry, source), "action")
@@ -239,7 +238,12 @@ class AnswerView(MessageView):
         if scheme == SOURCE_SCHEME:
             self.source_clicked.emit(self.entry, self.entry.facts["sources"][int(number)])
         elif scheme == VALUE_SCHEME:
-            self.review_wanted.emit(self.entry, bytes.fromhex(number).decode(errors="surrogatepass"))
+            record = record_of(self.entry.guide, self.entry.facts)
+            evidence = record and record.evidence.get(bytes.fromhex(number).decode(errors="surrogatepass"))
+            if evidence and evidence.get("box") and not evidence.get("needs_review"):
+                self.source_clicked.emit(self.entry, {"digest": ""} | evidence)
+            else:
+                self.review_wanted.emit(self.entry)
         else:
             _copy(code_blocks(self.entry.text)[int(number)])
             QToolTip.showText(QCursor.pos(), "Copied", self)
@@ -271,16 +275,17 @@ def _warning(facts: dict[str, Any]) -> str:
     return "\n".join(filter(None, lines))
 
 
+def _remarks(facts: dict[str, Any]) -> str:
+    unfinished = "" if "error" in facts else "Stopped"
+    ending = _ENDINGS.get(facts["finish_reason"]) if "finish_reason" in facts else unfinished
+    return " · ".join(filter(None, [ending, (facts.get("closer") or facts.get("looked_closer")) and "Looked closer"]))
+
+
 def _facts(facts: dict[str, Any]) -> str:
-    if "finish_reason" not in facts:
-        return " · ".join([facts["model"]] if "error" in facts else ["Stopped", facts["model"]])
-    parts = [
-        _ENDINGS.get(facts["finish_reason"]),
-        (facts.get("closer") or facts.get("looked_closer")) and "Looked closer",
-        facts["model"],
-    ]
-    if facts["completion_tokens"] or facts["result"]:
+    parts = [facts["model"]]
+    if facts.get("completion_tokens") or facts.get("result"):
         parts.append(f"{facts['first_token_s']:.2f} s to first token")
         parts.append(facts["tokens_per_s"] and f"{facts['tokens_per_s']:.0f} tokens/s")
+        parts.append(f"{facts['prompt_tokens']:,} tokens read")
         parts.append(f"{100 * facts['reused_tokens'] // max(1, facts['prompt_tokens'])}% reused")
     return " · ".join(filter(None, parts))

@@ -16,7 +16,8 @@ from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.controllers.text import Printed, TextController
-from beholder.ui.widgets.controls import Button, ElidedLabel, row, set_tooltip
+from beholder.ui.widgets.controls import Button, ElidedLabel, column, set_tooltip
+from beholder.ui.widgets.flow import flow
 from beholder_engine import InputError, parse_pages
 
 _MIN_WORDS_TO_SUMMARISE = 120
@@ -55,10 +56,8 @@ class QuickActions(QWidget):
         self._pages = Button("Pages…", self._choose_pages, "action")
         set_tooltip(self._pages, "Ask about only some of its pages.")
         self.status = ElidedLabel("small")
-        self.buttons = row(
-            self._copy, self._convert, self._describe, self._summarise, self._receipt, self._pages, spacing=6
-        )
-        self.setLayout(row(self.buttons, self.status, spacing=10, margins=(0, 0, 0, 2)))
+        self.buttons = flow(self._copy, self._convert, self._describe, self._summarise, self._receipt, self._pages)
+        self.setLayout(column(self.buttons, self.status, spacing=2))
         for signal in (chat.draft_changed, text.changed, models.changed):
             signal.connect(self._refresh)
         self._refresh()
@@ -116,4 +115,5 @@ class QuickActions(QWidget):
         if reading := next((each for each in stills if self._text.is_reading(each)), None):
             done, total = self._text.progress.get(reading.key, (0, 0))
             self.status.setText(f"Reading page {done + 1} of {total}…" if total > 1 else "Reading the text…")
+        self.status.setVisible(bool(self.status.text()))
         self.setVisible(bool(draft.attachments))

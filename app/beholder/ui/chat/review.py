@@ -1,24 +1,23 @@
 """Checking and correcting the fields of one answer in a conversation."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QSplitter, QWidget
 
 from beholder.services.history.attachments import Attachments
-from beholder.services.history.records import Attachment, StoredMessage
+from beholder.services.history.records import StoredMessage
 from beholder.services.review.stored import record_of
 from beholder.ui.chat.provenance import attachment_with
 from beholder.ui.controllers.chat import ChatController
+from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.review import ReviewController
 from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.review.panel import ReviewPanel
-from beholder.ui.review.picture import Loader, ReviewPicture, Shown
 from beholder.ui.review.table import ValueTable
 from beholder.ui.review.values import GridModel
+from beholder.ui.viewer.contents import Viewed
+from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, column, label, row
-from beholder_engine import InputError
+from beholder_engine import Document, InputError, Media
 
 
 class ReviewDialog(QDialog):
@@ -32,7 +31,7 @@ class ReviewDialog(QDialog):
         chat: ChatController,
         attachments: Attachments,
         tasks: TaskManager,
-        cache_bytes: Callable[[], int],
+        preferences: Preferences,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Check the fields")
@@ -51,38 +50,30 @@ class ReviewDialog(QDialog):
         fields.show_value(key, "")
         self.table = ValueTable("Fields", fields)
         self.table.horizontalHeader().hide()
-        picture = ReviewPicture(tasks, cache_bytes)
+        picture = Viewer(tasks, preferences)
         self.panel = ReviewPanel(self.table, picture, lambda: [key], self._source)
         split = QSplitter(childrenCollapsible=False)
         split.addWidget(self.table)
         split.addWidget(self.panel)
         split.setSizes([2000, 3000])
-        keys = label("Type to correct a value, or click other words on the picture.", "small")
+        keys = label("Type to correct a value, or click other words on the picture.", "small", wrap=True)
         self.setLayout(column(split, row(keys, None, Button("Done", self.accept)), margins=(16, 14, 16, 12)))
         self.resize(parent.size() * 0.88)
-        self.finished.connect(picture.drop_jobs)
+        self.finished.connect(lambda: picture.show_file(None))
         self.finished.connect(self.review.reset)
 
-    def show_value(self, pointer: str) -> None:
-        """With no pointer, the first that should be checked."""
+    def show_first(self) -> None:
+        """Opens at the first value that should be checked."""
         self.open()
         self.table.setFocus()
-        self.panel.select(self._key, pointer)
-        if not pointer:
-            self.panel.go_to_next()
+        self.panel.select(self._key, "")
+        self.panel.go_to_next()
 
-    def _source(self, key: str, digest: str) -> tuple[object, Loader]:
-        def load(number: int) -> Shown:
+    def _source(self, key: str, digest: str) -> Viewed:
+        def opened() -> list[Media | Document]:
             found = attachment_with(digest, self._attached, self._attachments) or next(iter(self._attached), None)
-            if not found or found.is_text:
+            if not found:
                 raise InputError("This answer has no picture.")
-            return Shown(self._attachments.media(self._uncropped(found, number)), found.pages or 1, conversation)
+            return [self._attachments.part(found)]
 
-        conversation = self._conversation.id
-        return digest if len(self._attached) > 1 else key, load
-
-    def _uncropped(self, attachment: Attachment, number: int) -> Attachment:
-        page = self._attachments.page_of(attachment, number)
-        media = self._attachments.media(page)
-        original = getattr(media, "original", None)
-        return replace(page, region=None, size=original().size) if original else page
+        return Viewed(digest if len(self._attached) > 1 else key, opened, self._conversation.id)

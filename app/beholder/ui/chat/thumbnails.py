@@ -14,11 +14,12 @@ from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.widgets.controls import IconButton, clear, frame, label, row, set_tooltip
 from beholder.ui.widgets.theme import colour
 
-_STRIP_EDGE = 72
+_STRIP_EDGE = 56
+_MAX_STRIP_WIDTH = 170
 
 
 class ThumbnailLoader:
-    """Makes thumbnails whose pixels arrive later, and opens the viewer when one is clicked."""
+    """Makes thumbnails whose pixels arrive later, and shows one in the viewer when it is clicked."""
 
     def __init__(self, attachments: Attachments, queue: TaskQueue, view: Callable[[Attachment], object]) -> None:
         self._attachments = attachments
@@ -28,10 +29,6 @@ class ThumbnailLoader:
     def thumbnail(self, attachment: Attachment, size: QSize) -> "Thumbnail":
         made = Thumbnail(attachment, size)
         made.clicked.connect(lambda: self._view(attachment))
-        return self.load(made)
-
-    def load(self, made: "Thumbnail") -> "Thumbnail":
-        attachment = made.attachment
         job = self._queue.run(lambda: QImage.fromData(self._attachments.thumbnail(attachment)), made.set_image)
         made.destroyed.connect(lambda: self._queue.drop(job))
         return made
@@ -49,13 +46,17 @@ class Thumbnail(QAbstractButton):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.attachment = attachment
         self.image = QImage()
-        self.movable = False
+        self.movable = self._is_current = False
         self._pressed_at: int | None = None
         self.setFixedSize(size)
         self.setAccessibleName(attachment.name)
         set_tooltip(
             self, attachment.name if attachment.pages else "{}, {}×{}".format(attachment.name, *attachment.size)
         )
+
+    def set_current(self, is_current: bool) -> None:
+        self._is_current = is_current
+        self.update()
 
     def set_image(self, image: QImage) -> None:
         fill = Qt.AspectRatioMode.KeepAspectRatioByExpanding
@@ -71,7 +72,7 @@ class Thumbnail(QAbstractButton):
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.setClipPath(outline)
             font = painter.font()
-            font.setPixelSize(12)
+            font.setPixelSize(11)
             painter.setFont(font)
             painter.fillRect(box, QColor(colour("bubble")))
             target = QRectF(
@@ -83,15 +84,16 @@ class Thumbnail(QAbstractButton):
             if self.attachment.is_text:
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWrapAnywhere
                 painter.drawText(box.adjusted(4, 4, -4, -4), flags, self.attachment.name)
-            elif caption := _caption(self.attachment):
+            elif (caption := _caption(self.attachment)) and painter.fontMetrics().horizontalAdvance(
+                caption
+            ) < box.width():
                 band = box.adjusted(0, box.height() - 20, 0, 0)
                 painter.fillRect(band, QColor(0, 0, 0, 140))
                 painter.setPen(QColor("white"))
                 painter.drawText(band, Qt.AlignmentFlag.AlignCenter, caption)
             painter.setClipping(False)
-            painter.strokePath(
-                outline, QPen(QColor(colour("link" if self.hasFocus() else "line")), 3 if self.hasFocus() else 1)
-            )
+            tone, width = ("text", 5) if self.hasFocus() else ("link", 3) if self._is_current else ("line", 1)
+            painter.strokePath(outline, QPen(QColor(colour(tone)), width))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         by = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
@@ -171,6 +173,7 @@ class AttachmentStrip(QScrollArea):
             self.thumbnails.append(made)
         if waiting:
             self._row.addWidget(label("Opening…" if waiting == 1 else f"Opening {waiting} files…", "small"))
+        self.setFixedWidth(min(_MAX_STRIP_WIDTH, len(attachments) * (_STRIP_EDGE + 8) + 110 * bool(waiting)))
         self.setVisible(bool(attachments or waiting))
 
     def _move(self, index: int, by: int | None) -> None:

@@ -16,7 +16,7 @@ class TranscriptView(QScrollArea):
     """A scrolling list of message views, which follows the end as an answer grows."""
 
     source_clicked = Signal(object, object)  # a message, and one of its sources
-    review_wanted = Signal(object, str)  # a message, and the pointer of one of its values
+    review_wanted = Signal(object)  # a message
 
     def __init__(self, chat: ChatController, previews: ThumbnailLoader) -> None:
         super().__init__(widgetResizable=True)
@@ -29,7 +29,12 @@ class TranscriptView(QScrollArea):
         self._from_end: int | None = 0  # the distance to keep from the end as the content grows
         self._list = column(spacing=12)
         self.earlier = Button("Show earlier messages", self._show_earlier, "chip")
-        self.setWidget(frame(centred(frame(column(self.earlier, self._list, None, margins=(12, 20, 12, 16)))), "page"))
+        self.setWidget(
+            frame(
+                centred(frame(column(self.earlier, self._list, None, margins=(6, 14, 6, 12))), margins=(12, 0, 6, 0)),
+                "page",
+            )
+        )
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalScrollBar().rangeChanged.connect(self._keep_place)
         self.verticalScrollBar().actionTriggered.connect(self._on_scroll)
@@ -60,7 +65,7 @@ class TranscriptView(QScrollArea):
     def _build(self, entry: StoredMessage) -> MessageView:
         if entry.role == "user":
             return QuestionView(entry, self._chat, self._previews)
-        view = AnswerView(entry, self._chat, self._previews)
+        view = AnswerView(entry, self._chat)
         view.source_clicked.connect(self.source_clicked)
         view.review_wanted.connect(self.review_wanted)
         return view

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from beholder.services.history.records import Attachment, Conversation, Draft, StoredMessage, title_for
+from beholder.services.history.records import UNTITLED, Attachment, Conversation, Draft, StoredMessage, title_for
 from beholder.services.review.record import Correction
 from beholder.services.review.stored import corrected_text, with_correction
 from beholder.ui.controllers.generation import SAVE_MS, GenerationController
@@ -82,10 +82,9 @@ class ChatController(QObject):
         if self._sending:  # the message on its way to the disk would be hidden again by the old draft
             self._saver.start()
         elif self.conversation.entries or self.conversation.title or not self.draft.is_empty:
-            is_new = not self.conversation.title
-            self.conversation.title = self.conversation.title or "New conversation"
+            self.conversation.title = self.conversation.title or UNTITLED
             self._history.save(self.conversation)
-            if is_new:
+            if not self.conversation.entries:  # the sidebar goes by its draft
                 self._history.refresh()
 
     def change_draft(self, **changes: Any) -> None:
@@ -98,7 +97,7 @@ class ChatController(QObject):
             self._set_draft(draft)
         else:
             conversation.draft = draft
-            conversation.title = conversation.title or "New conversation"
+            conversation.title = conversation.title or UNTITLED
             self._history.save(conversation)
             self._history.refresh()
 
@@ -168,7 +167,7 @@ class ChatController(QObject):
             conversation, leaf=entry.id, draft=draft.set_aside or Draft(guide=draft.guide), updated=time.time()
         )
         if not conversation.entries:
-            after.title = title_for(entry) if conversation.title in ("", "New conversation") else conversation.title
+            after.title = title_for(entry) if conversation.title in ("", UNTITLED) else conversation.title
             after.system_prompt = conversation.system_prompt or self._preferences.current.system_prompt
 
         def saved(_: None) -> None:

@@ -5,28 +5,30 @@ from __future__ import annotations
 import threading
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
 import beholder_engine
 from beholder.core.worker import Priority
 from beholder.export.errors import describe_error
+from beholder.services.conversions import Corrections, load_corrections, save_corrections
 from beholder.ui.controllers.convertibles import Convertible
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskManager
 from beholder_engine import Cancelled, ModelInfo, Progress
 
 if TYPE_CHECKING:
-    from beholder_engine import Block, ConvertedPage
+    from beholder_engine import ConvertedPage
 
 
 @dataclass(frozen=True)
 class _Opened:
-    """A file's page numbers."""
+    """What is known of a file before its first page."""
 
     numbers: tuple[int, ...]
-    is_text: bool
+    digest: str
+    corrections: Corrections
 
 
 _Step = tuple[Convertible, "_Opened | Progress | ConvertedPage | Exception"]
@@ -47,7 +49,6 @@ class ConvertController(QObject):
         self.files: list[Convertible] = []
         self.working_on: Convertible | None = None
         self.formulas: Progress | None = None  # while the helper reads a page's
-        self.has_unsaved_corrections = False
         models.installs.succeeded.connect(self._on_installed)
         models.changed.connect(self.changed)
 
@@ -64,7 +65,6 @@ class ConvertController(QObject):
 
     def start(self, files: Sequence[Convertible]) -> None:
         self.files = list(files)
-        self.has_unsaved_corrections = False
         self.restarted.emit()
         self.resume()
 
@@ -87,21 +87,25 @@ class ConvertController(QObject):
         self.working_on = self.formulas = None
         self.changed.emit()
 
-    def correct(self, file: Convertible, number: int, table: Block, rows: Sequence[Sequence[str]]) -> None:
-        file.corrected[number, table.box] = replace(table, rows=tuple(map(tuple, rows)))
-        self.has_unsaved_corrections = True
+    def correct(self, file: Convertible, corrections: Corrections) -> None:
+        file.corrections = corrections
+        self._tasks.disk.run(lambda: save_corrections(file.digest, corrections, file.attachment))
 
     def _convert(
         self, waiting: Sequence[tuple[Convertible, set[int]]], cancel: threading.Event
     ) -> Generator[_Step, None, None]:
-        converter = beholder_engine.Converter(self._models.formula_reader, cancel=cancel)
+        def chat_model() -> Any:
+            return self._models.load_now(active.id) if active and active.reads_handwriting else None
+
+        active = self._models.active
+        converter = beholder_engine.Converter(self._models.formula_reader, chat_model=chat_model, cancel=cancel)
         for file, done in waiting:
             if cancel.is_set():
                 raise Cancelled
             try:
                 document = file.open()
                 events = converter.convert(replace(document, pages=tuple(n for n in document.pages if n not in done)))
-                yield file, _Opened(document.pages, document.picture is None)
+                yield file, _Opened(document.pages, document.digest, load_corrections(document.digest))
                 yield from ((file, event) for event in events)
             except Cancelled:
                 raise
@@ -117,7 +121,8 @@ class ConvertController(QObject):
         self.formulas = formulas
         if isinstance(event, _Opened):
             file.numbers = event.numbers
-            file.is_text = event.is_text
+            file.corrections = file.corrections if file.digest else event.corrections
+            file.digest = event.digest
         elif isinstance(event, Exception):
             file.problem = describe_error(event)
         elif not isinstance(event, Progress):

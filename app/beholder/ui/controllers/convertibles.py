@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from beholder.core.hidden_files import shown_files
+from beholder.services.conversions import Corrections
 from beholder.services.history.attachments import Attachments
 from beholder.services.history.records import Attachment
 from beholder_engine import Document, InputError, Picture, read_document
 
 if TYPE_CHECKING:
-    from beholder_engine import Block, ConvertedPage
+    from beholder_engine import ConvertedPage
 
 MAX_FILES = 2000
 
@@ -29,9 +30,10 @@ class Convertible:
     path: Path | None  # none for a region
     numbers: tuple[int, ...] = ()  # of its pages, once it has been opened
     pages: dict[int, ConvertedPage] = field(default_factory=dict)
-    corrected: dict[tuple[int, object], Block] = field(default_factory=dict)  # tables, by page and box
+    attachment: str = ""  # its stored file, if it is one
+    digest: str = ""
+    corrections: Corrections = field(default_factory=Corrections)
     problem: str = ""
-    is_text: bool = False  # it has no pages to show
 
     @property
     def is_done(self) -> bool:
@@ -39,12 +41,10 @@ class Convertible:
 
     def page(self, number: int) -> ConvertedPage:
         """With the user's corrections."""
-        page = self.pages[number]
-        blocks = (self.corrected.get((number, each.box), each) if each.rows else each for each in page.blocks)
-        return replace(page, blocks=tuple(blocks))
+        return self.corrections.apply(self.pages[number])
 
     def converted(self) -> list[ConvertedPage]:
-        return [self.page(number) for number in self.numbers if number in self.pages]
+        return [self.corrections.for_export(self.pages[number]) for number in self.numbers if number in self.pages]
 
     def picture(self, number: int) -> Picture:
         document = self.open()
@@ -68,7 +68,8 @@ def from_attachments(attached: Sequence[Attachment], attachments: Attachments) -
     for _, group in groupby(stills, lambda each: (each.file, each.region, each.pages)):
         parts = list(group)
         name = parts[0].name.removesuffix(f", page {parts[0].page}") if len(parts) > 1 else parts[0].name
-        found.append(Convertible(name, partial(opened, parts), None if parts[0].region else attachments.path(parts[0])))
+        path = None if parts[0].region else attachments.path(parts[0])
+        found.append(Convertible(name, partial(opened, parts), path, attachment=parts[0].file))
     return found
 
 

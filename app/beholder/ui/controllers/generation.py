@@ -234,8 +234,7 @@ def _look_closer(messages: list[StoredMessage]) -> None:
 
 def _describe_views(views: "list[View]") -> str:
     size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
-    tokens = counted(sum(view.tokens for view in views), "token")
-    return f"{size}seen in {counted(sum(view.tiles for view in views), 'piece')} · {tokens}"
+    return f"{size}seen in {counted(sum(view.tiles for view in views), 'piece')}"
 
 
 def _continued(earlier: dict[str, Any], later: dict[str, Any], offset: int) -> dict[str, Any]:

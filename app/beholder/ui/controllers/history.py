@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from beholder.core.database import StorageError
+from beholder.services.conversions import forget_attached
 from beholder.services.history.attachments import Attachments
 from beholder.services.history.records import Attachment, Conversation, StoredMessage
 from beholder.services.history.store import History
@@ -56,6 +57,9 @@ class HistoryService(QObject):
         self._search = words = self._search if search is None else search
         self._disk.drop(self._listing)
         self._listing = self._disk.run(lambda: self._store.summaries(words), self.listed.emit)
+
+    def after_listing(self, then: Callable[[], object]) -> None:
+        self._disk.after_queued(then)
 
     def load(self, key: str | None, then: Callable[[Conversation], object]) -> int:
         """With no key, the most recent. One that is still in use, being answered say, is given as the same object."""
@@ -124,6 +128,7 @@ class HistoryService(QObject):
             for each in keys:
                 Library().forget(each)
             if self._is_lasting:  # otherwise the unreadable database may be using them too
+                forget_attached(files)
                 self.attachments.remove(files)
 
         return self._store.purge(key, erase)

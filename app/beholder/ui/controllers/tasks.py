@@ -110,6 +110,7 @@ class TaskManager:
         self.disk = TaskQueue("disk", report)  # the database and settings: short jobs whose order matters
         self.files = TaskQueue("files", report)  # copying, decoding and exporting
         self.previews = TaskQueue("previews", report)
+        self.thumbnails = TaskQueue("thumbnails", report)  # which must not hold up the page in view
         self.text = TaskQueue("text", report)  # OCR, which can take minutes
         self.installs = TaskQueue("installs", report)
         self.network = TaskQueue("network", report)  # look-ups, which can wait on a timeout
@@ -120,5 +121,5 @@ class TaskManager:
         self.disk.close(finish=True)
         for queue in (self.index, self.search):
             queue.close()
-        for queue in (self.installs, self.engine, self.files, self.previews, self.text, self.network):
+        for queue in (self.installs, self.engine, self.files, self.previews, self.thumbnails, self.text, self.network):
             queue.close()

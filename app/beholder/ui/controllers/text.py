@@ -16,7 +16,7 @@ from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskQueue
-from beholder_engine import Document, PageText, Picture
+from beholder_engine import Document, Picture
 
 if TYPE_CHECKING:
     from beholder_engine import PrintReader
@@ -59,15 +59,6 @@ class TextController(QObject):
 
     def is_reading(self, attachment: Attachment) -> bool:
         return attachment.key in self._jobs
-
-    def read_page(self, page: Attachment, done: Callable[[PageText], object]) -> int:
-        """One picture's words with their boxes, ahead of other reading. Returns the job, for `drop`."""
-        picture = self._history.attachments.media(page)
-        assert isinstance(picture, Picture)
-        return self._start(lambda reader: reader.read(picture), page, done=done)
-
-    def drop(self, job: int) -> None:
-        self._queue.drop(job)
 
     def transcribe(self, attachments: Sequence[Attachment], done: Callable[[Printed], object]) -> None:
         """All of their text, with every page of a document laid out."""

@@ -1,15 +1,16 @@
 """The Convert page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QImage
-from PySide6.QtWidgets import QFileDialog, QMenu, QSpinBox, QSplitter, QStackedWidget
+from PySide6.QtGui import QGuiApplication, QHideEvent
+from PySide6.QtWidgets import QFileDialog, QMenu, QSpinBox, QStackedWidget
 
 from beholder.export.converted.cells import Rows
 from beholder.export.converted.files import markdown_of
 from beholder.export.text import counted
+from beholder.services.conversions import Corrections
 from beholder.ui.controllers.convert import ConvertController
 from beholder.ui.controllers.convertibles import Convertible, from_paths
 from beholder.ui.controllers.models import ModelController
@@ -18,71 +19,73 @@ from beholder.ui.convert.result import ResultView
 from beholder.ui.convert.saving import Saver
 from beholder.ui.convert.toolbar import ConvertToolbar
 from beholder.ui.models.card import ModelCard
-from beholder.ui.widgets.canvas import Canvas, mipmaps_of
-from beholder.ui.widgets.controls import (
-    Button,
-    IconButton,
-    clear,
-    column,
-    confirm,
-    frame,
-    label,
-    row,
-    with_accessible_name,
-)
-from beholder_engine import Block
+from beholder.ui.viewer.contents import Place, Viewed
+from beholder.ui.viewer.viewer import Viewer
+from beholder.ui.widgets.controls import Button, clear, column, confirm, frame, invitation, with_accessible_name
+from beholder.ui.widgets.notifications import NotificationBar
+from beholder.ui.widgets.panes import Panes
+from beholder_engine import Block, Box
 
-_INTRODUCTION = "Turn pictures and PDFs into text that you can edit, with their headings, lists, tables and formulas."
+_INTRODUCTION = "Turn pictures and PDFs into text that you can edit, with their headings, tables, figures and formulas."
 
 
 class ConvertPage(QStackedWidget):
-    """An invitation, or a page on the left and what it was converted to on the right."""
+    """An invitation, or a file's pages beside what the one in view was converted to."""
 
     def __init__(
-        self, run: ConvertController, models: ModelController, tasks: TaskManager, tell: Callable[[str], object]
+        self,
+        run: ConvertController,
+        models: ModelController,
+        tasks: TaskManager,
+        notice: NotificationBar,
+        viewer: Viewer,
     ) -> None:
         super().__init__()
         self.run = run
+        self.viewer = viewer
         self._models = models
         self._tasks = tasks
-        self._tell = tell
-        self._saver = Saver(self, run, tasks, tell)
+        self._tell = notice.tell
+        self._saver = Saver(self, run, tasks, notice)
         self._shown: tuple[Convertible | None, int] = (None, 0)
-        self._picture_job = 0
         opener = Button("Open")
         opener.setProperty("dropdown", True)
         opener.setMenu(menu := QMenu(self))
         menu.addAction("Files…", self.pick_files)
         menu.addAction("Folder…", self.pick_folder)
         self.toolbar = ConvertToolbar(run, self._saver, copy=self._copy, opener=opener)
-        self.canvas = with_accessible_name(Canvas(), "The page")
-        self.page = with_accessible_name(QSpinBox(prefix="Page ", minimum=1), "Page")
-        self.page.setKeyboardTracking(False)
-        self.result = ResultView(save_table=self._save_table, tell=tell)
+        self.section = with_accessible_name(QSpinBox(prefix="Part ", minimum=1), "Part")
+        self.section.setKeyboardTracking(False)
+        self.section.valueChanged.connect(self._turn_to)
+        viewer.bar.addWidget(self.section)
+        viewer.changed.connect(self._show_sections)
+        self.result = ResultView(save_table=self._save_table, tell=notice.tell)
         self._offer = column()
-        self._turners = (
-            IconButton("previous", "Previous page", self.page.stepDown),
-            self.page,
-            IconButton("next", "Next page", self.page.stepUp),
-        )
-        self._lay_out()
+        choices = (Button("Choose files…", self.pick_files, "primary"), Button("Choose a folder…", self.pick_folder))
+        self.addWidget(invitation(_INTRODUCTION, *choices))
+        layout = column(self.toolbar, self._offer, Panes(viewer, self.result, 0.47), spacing=4, margins=(12, 2, 12, 10))
+        layout.setStretch(2, 1)
+        self.addWidget(frame(layout))
         run.restarted.connect(lambda: self.setCurrentIndex(1))
         run.page_done.connect(lambda file, number: self._show_result() if (file, number) == self._shown else None)
-        self.toolbar.chooser.currentIndexChanged.connect(lambda: self.page.setValue(1))
-        for signal in (run.changed, self.page.valueChanged, self.toolbar.chooser.currentIndexChanged):
+        for signal in (run.changed, self.toolbar.chooser.currentIndexChanged):
             signal.connect(self._refresh)
+        viewer.page_changed.connect(self._turn_to)
+        self.toolbar.save_menu.aboutToShow.connect(self.result.flush)
         self.result.corrected.connect(self._correct)
-        self.result.table_entered.connect(self.canvas.highlight)
+        self.result.entered.connect(self._highlight)
+        self.result.margins_wanted.connect(self._put_back)
+        self.result.undo_wanted.connect(self._ask_to_discard)
 
-    def start(self, files: Sequence[Convertible]) -> None:
-        if self.run.has_unsaved_corrections:
-            detail = "The tables that you corrected have not been saved."
-            confirm(self, "Convert something else?", detail, "Discard corrections", lambda: self.run.start(files))
-        else:
-            self.run.start(files)
+    def export(self) -> None:
+        self.result.flush()
+        self.toolbar.save_shown(".docx")
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.result.flush()
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        self._tasks.files.run(lambda: from_paths(paths), self.start)
+        self._tasks.files.run(lambda: from_paths(paths), self.run.start)
 
     def pick_files(self) -> None:
         if files := QFileDialog.getOpenFileNames(self, "Convert files", str(Path.home()))[0]:
@@ -92,46 +95,35 @@ class ConvertPage(QStackedWidget):
         if folder := QFileDialog.getExistingDirectory(self, "Convert a folder", str(Path.home())):
             self.open_paths([Path(folder)])
 
-    def _lay_out(self) -> None:
-        canvas = self.canvas
-        choices = row(
-            None,
-            Button("Choose files…", self.pick_files, "primary"),
-            Button("Choose a folder…", self.pick_folder),
-            None,
-        )
-        introduction = label(_INTRODUCTION, "muted", wrap=True)
-        introduction.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.addWidget(frame(column(None, introduction, choices, None, spacing=16, margins=(24, 0, 24, 40))))
-        zooms = (
-            IconButton("minus", "Zoom out", canvas.zoom_out),
-            IconButton("plus", "Zoom in", canvas.zoom_in),
-            Button("Fit", canvas.fit, "chip"),
-        )
-        sides = QSplitter(childrenCollapsible=False)
-        sides.addWidget(frame(column(canvas, row(*zooms, None, *self._turners, spacing=2), spacing=4)))
-        sides.addWidget(self.result)
-        sides.setSizes([4000, 5000])
-        layout = column(self.toolbar, self._offer, sides, margins=(16, 6, 16, 10))
-        layout.setStretch(2, 1)
-        self.addWidget(frame(layout))
-
     def _refresh(self) -> None:
         self._refresh_offer()
         if not (file := self.toolbar.file):
             return
-        numbers = file.numbers
-        self.page.setMaximum(max(1, len(numbers)))
-        self.page.setSuffix(f" of {len(numbers)}")
-        for each in self._turners:
-            each.setVisible(len(numbers) > 1)
-        shown = (file, numbers[self.page.value() - 1] if numbers else 0)
-        if shown != self._shown:
-            self._shown = shown
-            self._show_picture(*shown)
+        if file is not self._shown[0] or (file.numbers and not self._shown[1]):
+            self.result.flush()
+            self._shown = (file, next(iter(file.numbers), 0))
+            self.viewer.show_file(Viewed(file, lambda: [file.open()]) if file.numbers else None)
             self._show_result()
-        elif shown[1] not in file.pages:
+        elif self._shown[1] not in file.pages:
             self._show_result()
+
+    def _show_sections(self) -> None:
+        """Slides, sheets and chapters have no pages to scroll through."""
+        count = len(file.numbers) if (file := self._shown[0]) and self.viewer.contents.text is not None else 1
+        self.section.setVisible(count > 1)
+        self.section.setMaximum(max(1, count))
+
+    def _turn_to(self, number: int) -> None:
+        if (file := self._shown[0]) and number != self._shown[1] and number in file.numbers:
+            self.result.flush()
+            self._shown = (file, number)
+            self._show_result()
+
+    def _highlight(self, box: Box) -> None:
+        if (file := self._shown[0]) and (pictures := self.viewer.contents.pictures):
+            self.viewer.show_file(
+                Viewed(file, list), Place(self._shown[1], [pictures[0].in_original(box)], zooms=False)
+            )
 
     def _refresh_offer(self) -> None:
         helper = self.run.wanted_helper
@@ -140,35 +132,41 @@ class ConvertPage(QStackedWidget):
         elif not self._offer.count():
             self._offer.addWidget(ModelCard(self._models, helper, prominent=True))
 
-    def _show_picture(self, file: Convertible, number: int) -> None:
-        def read() -> tuple[tuple[int, int], list[QImage]]:
-            picture = file.picture(number)
-            return picture.size, mipmaps_of(picture)
-
-        self._tasks.previews.drop(self._picture_job)
-        self.canvas.show_picture((1, 1))
-        if number and not file.is_text and not (file.problem and number not in file.pages):
-            self._picture_job = self._tasks.previews.run(read, lambda found: self.canvas.show_picture(*found))
-
     def _show_result(self) -> None:
         file, number = self._shown
         if file and number in file.pages:
-            self.result.show_page(file.page(number))
+            self.result.show_page(file.page(number), is_corrected=bool(file.corrections))
         elif file and file.problem:
             self.result.show_message(file.problem, "problem")
         else:
             self.result.show_message("Converting…" if self.run.is_running else "This page has not been converted.")
 
-    def _correct(self, table: Block, rows: Rows) -> None:
+    def _correct(self, at: int, block: Block) -> None:
         file, number = self._shown
         if file:
-            self.run.correct(file, number, table, rows)
+            self.run.correct(file, file.corrections.with_block(file.pages[number], at, block))
+
+    def _put_back(self) -> None:
+        self.result.flush()
+        file, number = self._shown
+        if file:
+            self.run.correct(file, replace(file.corrections, with_margins=[*file.corrections.with_margins, number]))
+            self._show_result()
+
+    def _ask_to_discard(self) -> None:
+        def discard() -> None:
+            if file := self._shown[0]:
+                self.run.correct(file, Corrections())
+                self._show_result()
+
+        confirm(self, "Discard your corrections of this file?", "It is then as it was converted.", "Discard", discard)
 
     def _copy(self) -> None:
         def copy(text: str) -> None:
             QGuiApplication.clipboard().setText(text)
             self._tell(f"Copied {counted(len(pages), 'page')} as Markdown.")
 
+        self.result.flush()
         pages = self.toolbar.file.converted() if self.toolbar.file else []
         self._tasks.files.run(lambda: markdown_of(pages), copy)
 

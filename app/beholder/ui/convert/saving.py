@@ -16,6 +16,8 @@ from beholder.export.text import counted
 from beholder.ui.controllers.convert import ConvertController
 from beholder.ui.controllers.convertibles import Convertible
 from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.widgets.desktop import open_file
+from beholder.ui.widgets.notifications import NotificationBar
 from beholder_engine import InputError, write_atomically
 
 SAVED_AS = FORMATS | {".pdf": "Searchable PDF"}
@@ -26,25 +28,27 @@ Writer = Callable[[threading.Event], bytes]
 class Saver:
     """The Save commands of the Convert page."""
 
-    def __init__(
-        self, parent: QWidget, run: ConvertController, tasks: TaskManager, tell: Callable[[str], object]
-    ) -> None:
+    def __init__(self, parent: QWidget, run: ConvertController, tasks: TaskManager, notice: NotificationBar) -> None:
         self._parent = parent
         self._run = run
         self._tasks = tasks
-        self._tell = tell
+        self._notice = notice
         self._folder = Path.home()
 
     def save_file(self, file: Convertible, suffix: str) -> None:
         stem = _stem(file) + " (searchable)" * (suffix == ".pdf")
         if path := self._ask(stem, {suffix: SAVED_AS[suffix]}):
             missing = 0 if suffix == ".pdf" else len(file.numbers) - len(file.pages)
-            remark = f" It lacks {counted(missing, 'page')} not yet converted." if missing else ""
-            self._write([(path, _writer(file, suffix))], f"Saved {path.name}.{remark}", is_pdf=suffix == ".pdf")
+            remark = f"It lacks {counted(missing, 'page')} not yet converted." if missing else ""
+            self._write(
+                [(path, _writer(file, suffix))], partial(self._notice.tell_saved, path, remark), is_pdf=suffix == ".pdf"
+            )
 
     def save_table(self, file: Convertible, rows: Rows) -> None:
         if path := self._ask(f"{_stem(file)} table", _TABLE_FORMATS):
-            self._write([(path, lambda _: table_bytes(rows, path.suffix.lower()))], f"Saved {path.name}.")
+            self._write(
+                [(path, lambda _: table_bytes(rows, path.suffix.lower()))], partial(self._notice.tell_saved, path)
+            )
 
     def save_all(self, suffix: str) -> None:
         """Each finished file, under its own name. Nothing that is in the folder is replaced."""
@@ -56,7 +60,8 @@ class Saver:
             names = (PurePosixPath(each.name).parent / f"{_stem(each)}{suffix}" for each in files)
             jobs = [(self._folder / name, _writer(file, suffix)) for name, file in zip(names, files, strict=True)]
             message = f"Saved {len(files):,} of {counted(len(self._run.files), 'file')} in {self._folder.name}."
-            self._write(jobs, message, is_pdf=suffix == ".pdf", replaces=False)
+            tell = partial(self._notice.tell, message, ("Show in Folder", partial(open_file, self._folder)))
+            self._write(jobs, tell, is_pdf=suffix == ".pdf", replaces=False)
 
     def _ask(self, stem: str, formats: dict[str, str]) -> Path | None:
         filters = {f"{name} (*{suffix})": suffix for suffix, name in formats.items()}
@@ -71,7 +76,12 @@ class Saver:
         return Path(file) if Path(file).suffix.lower() in formats else _free(Path(file + filters.get(chosen, first)))
 
     def _write(
-        self, jobs: Sequence[tuple[Path, Writer]], message: str, *, is_pdf: bool = False, replaces: bool = True
+        self,
+        jobs: Sequence[tuple[Path, Writer]],
+        tell: Callable[[], object],
+        *,
+        is_pdf: bool = False,
+        replaces: bool = True,
     ) -> None:
         inputs = [each.path for each in self._run.files if each.path]
 
@@ -82,13 +92,9 @@ class Saver:
                     check_output(path, [path.suffix.lower()], inputs=inputs, overwrite=True)
                 write_atomically(path if replaces else _free(path), write(cancel))
 
-        def done(_: object) -> None:
-            self._run.has_unsaved_corrections &= is_pdf
-            self._tell(message)
-
         if is_pdf:
-            self._tell("Making the searchable PDF…")
-        (self._tasks.text if is_pdf else self._tasks.files).stream(work, done=done)
+            self._notice.tell("Making the searchable PDF…")
+        (self._tasks.text if is_pdf else self._tasks.files).stream(work, done=lambda _: tell())
 
 
 def _writer(file: Convertible, suffix: str) -> Writer:
@@ -102,7 +108,10 @@ def _searchable(file: Convertible, cancel: threading.Event) -> bytes:
     if not file.numbers:
         raise InputError(f"{file.name} has not been opened yet.")
     source = file.path or file.picture(file.numbers[0])
-    return beholder_engine.searchable_pdf(source, name=file.name, pages=file.numbers, cancel=cancel)
+    changed = {number: file.corrections.changed_blocks(page) for number, page in dict(file.pages).items()}
+    return beholder_engine.searchable_pdf(
+        source, name=file.name, pages=file.numbers, corrections=changed, cancel=cancel
+    )
 
 
 def _stem(file: Convertible) -> str:

@@ -19,7 +19,7 @@ class ConvertToolbar(QWidget):
         super().__init__()
         self._run = run
         self._saver = saver
-        self.chooser = with_accessible_name(QComboBox(minimumContentsLength=16), "File")
+        self.chooser = with_accessible_name(QComboBox(minimumContentsLength=6), "File")
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.status = ElidedLabel("small")
         self._bar = progress_bar("Converting")
@@ -31,7 +31,7 @@ class ConvertToolbar(QWidget):
         self._save.setProperty("dropdown", True)
         buttons = row(opener, self.chooser, self._pause, self._copy, self._save)
         buttons.setStretch(1, 1)
-        self._bar.setFixedWidth(200)
+        self._bar.setFixedWidth(160)
         self.setLayout(column(buttons, row(self.status, self._bar), spacing=6))
         run.restarted.connect(self._list_files)
         for signal in (run.changed, self.chooser.currentIndexChanged):
@@ -47,13 +47,13 @@ class ConvertToolbar(QWidget):
         self.chooser.addItems([each.name for each in self._run.files])
         self.save_menu.clear()
         for suffix, name in SAVED_AS.items():
-            self.save_menu.addAction(f"{name}…", partial(self._save_shown, suffix))
+            self.save_menu.addAction(f"{name}…", partial(self.save_shown, suffix))
         if len(self._run.files) > 1:
             self.save_menu.addSeparator()
             for suffix, name in SAVED_AS.items():
                 self.save_menu.addAction(f"All files: {name}…", partial(self._saver.save_all, suffix))
 
-    def _save_shown(self, suffix: str) -> None:
+    def save_shown(self, suffix: str) -> None:
         if self.file and self.file.pages:
             self._saver.save_file(self.file, suffix)
 

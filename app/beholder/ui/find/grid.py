@@ -18,6 +18,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from beholder.services.search.hits import Hit
 from beholder.ui.find.thumbnails import RADIUS, TILE, ThumbnailCache
+from beholder.ui.widgets.desktop import displayable
 from beholder.ui.widgets.theme import colour
 
 Index = QModelIndex | QPersistentModelIndex
@@ -25,11 +26,6 @@ Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 _CELL = QSize(TILE.width() + 14, TILE.height() + 38)
 _CAPTION_HEIGHT = 24
-
-
-def displayable(name: object) -> str:
-    """A file's name need not be valid Unicode."""
-    return str(name).encode(errors="replace").decode()
 
 
 class HitListModel(QAbstractListModel):

@@ -1,26 +1,32 @@
 """The Find side of the window: a search box, the grid, and what can be done with a selection."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QHideEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+import beholder_engine
 from beholder.export.text import counted
 from beholder.services.search.hits import Hit
 from beholder.ui.controllers.find import FindController, Query
 from beholder.ui.controllers.indexing import IndexController
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskManager
-from beholder.ui.find.desktop import open_file, require_file, show_in_file_manager
-from beholder.ui.find.grid import HitGrid, displayable
+from beholder.ui.find.grid import HitGrid
 from beholder.ui.find.placeholder import Placeholder
 from beholder.ui.find.status import FoldersButton, IndexStatus
 from beholder.ui.find.thumbnails import ThumbnailCache
+from beholder.ui.viewer.contents import Place, Viewed
+from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, column, frame, line_edit, row
+from beholder.ui.widgets.desktop import displayable, open_file, require_file, show_in_file_manager
+from beholder.ui.widgets.flow import flow
 from beholder.ui.widgets.mime import picture_reader
 from beholder.ui.widgets.notifications import NotificationBar
+from beholder.ui.widgets.panes import Panes
 from beholder.ui.widgets.promised_files import virtual_files
 from beholder_engine import InputError
 
@@ -35,13 +41,19 @@ class FindPage(QWidget):
     question_wanted = Signal(list)
 
     def __init__(
-        self, index: IndexController, models: ModelController, tasks: TaskManager, notice: NotificationBar
+        self,
+        index: IndexController,
+        models: ModelController,
+        tasks: TaskManager,
+        notice: NotificationBar,
+        viewer: Viewer,
     ) -> None:
         super().__init__()
         self.index = index
         self.controller = find = FindController(tasks, models, index)
         self._files = tasks.files
         self._notice = notice
+        self._shown: Hit | None = None
         self.box = line_edit("Describe a picture", "Describe a picture, or drop one here")
         self.box.setMaxLength(_MAX_TYPED)
         self.box.setClearButtonEnabled(True)
@@ -64,12 +76,15 @@ class FindPage(QWidget):
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for name, command in commands.items():
             self.grid.addAction(name, command)
-        self._commands = frame(row(None, *(Button(name, command) for name, command in commands.items())))
+        self._commands = frame(flow(*(Button(name, command) for name, command in commands.items())))
         self._footer = QStackedWidget()
         self._footer.addWidget(self.status)
         self._footer.addWidget(self._commands)
         top = row(self.box, self._like, self.folders)
-        layout = column(top, self._stack, self._footer, spacing=12, margins=(24, 10, 24, 16))
+        self.viewer = viewer
+        viewer.hide()
+        self._panes = Panes(self._stack, viewer, 0.55)
+        layout = column(top, self._panes, self._footer, spacing=8, margins=(14, 6, 14, 8))
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.box.textChanged.connect(lambda text: self._search(Query(text.strip())))
@@ -158,4 +173,16 @@ class FindPage(QWidget):
         query = self.controller.query
         self._like.set_text(f"Like {self.fontMetrics().elidedText(query.name, Qt.TextElideMode.ElideMiddle, 200)}")
         self._like.setVisible(query.like is not None)
+        hit = next(iter(self.grid.selection), None)
+        if self.viewer.isHidden() == bool(hit):
+            self.viewer.setVisible(bool(hit))
+            self._panes.share_out()
+        if hit != self._shown:
+            self._shown = hit
+            if hit:
+                self.viewer.show_file(
+                    Viewed(hit.file, partial(beholder_engine.read_file, hit.path)), Place(hit.page or 1)
+                )
+            else:
+                self.viewer.show_file(None)
         self._footer.setCurrentWidget(self._commands if self.grid.selectionModel().hasSelection() else self.status)

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMenu, QPlainTextEdit, QWidg
 from beholder.export.text import counted, describe_indexing
 from beholder.ui.controllers.indexing import IndexController
 from beholder.ui.controllers.tasks import TaskQueue
-from beholder.ui.find.grid import displayable
 from beholder.ui.widgets.controls import (
     Button,
     ElidedLabel,
@@ -21,6 +20,7 @@ from beholder.ui.widgets.controls import (
     set_tooltip,
     with_accessible_name,
 )
+from beholder.ui.widgets.desktop import displayable
 
 _MAX_LISTED = 1000
 

@@ -12,6 +12,7 @@ from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.guides.editor import FieldsEditor
 from beholder.ui.widgets.controls import Button, column, frame, line_edit, row, set_tooltip
+from beholder.ui.widgets.flow import flow
 from beholder_engine import data_folder
 
 KINDS: dict[Kind, tuple[str, str]] = {
@@ -57,7 +58,7 @@ class GuideBar(QWidget):
         self._picker.setMenu(self.menu)
         self.menu.aboutToShow.connect(self._fill_menu)
         self._fields = frame(row(self._picker, Button("Edit fields…", lambda: self.edit_fields(self.spec)), None))
-        self.setLayout(column(row(*self.toggles.values(), None, spacing=2), self.source, self._fields, spacing=6))
+        self.setLayout(column(flow(*self.toggles.values(), spacing=2), self.source, self._fields, spacing=6))
         models.changed.connect(self._refresh)
         disk.run(presets, self._presets.extend)
         self._refresh()

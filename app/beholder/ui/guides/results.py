@@ -63,7 +63,7 @@ class ProbabilityBars(QFrame):
         for index, (option, probability) in enumerate(probabilities.items()):
             bar = progress_bar(option)
             bar.setValue(round(1000 * probability))
-            bar.setMinimumWidth(160)
+            bar.setMinimumWidth(80)
             for place, widget in enumerate(
                 (label(option, wrap=len(option) > 30), bar, label(f"{probability:.0%}", "small"))
             ):

@@ -12,13 +12,15 @@ from beholder.export.errors import describe_error
 from beholder.export.tables import child_pointer, format_value, pointer_steps
 from beholder.services.review.columns import schema_at
 from beholder.services.review.record import Evidence, Record, field_of
-from beholder.ui.review.picture import Loader, ReviewPicture
 from beholder.ui.review.table import ValueTable
 from beholder.ui.review.values import GridModel, describe_value, is_compound
+from beholder.ui.viewer.contents import Place, Viewed
+from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, IconButton, column, frame, label, row, set_tooltip
+from beholder.ui.widgets.flow import flow
 from beholder_engine import Box
 
-Source = Callable[[str, str], tuple[object, Loader]]  # a record's key and an evidence's digest: which file, and how
+Source = Callable[[str, str], Viewed]  # from a record's key and an evidence's digest
 _READINGS = {"DMY": "Day first", "MDY": "Month first", ",": "Thousands", ".": "Decimals"}
 _HOW = "Type to correct it, or click other words on the picture."
 
@@ -26,9 +28,7 @@ _HOW = "Type to correct it, or click other words on the picture."
 class ReviewPanel(QWidget):
     """Follows the current cell of `table`, whose rows' keys `keys` gives in the order on show."""
 
-    def __init__(
-        self, table: ValueTable, picture: ReviewPicture, keys: Callable[[], Sequence[str]], source: Source
-    ) -> None:
+    def __init__(self, table: ValueTable, picture: Viewer, keys: Callable[[], Sequence[str]], source: Source) -> None:
         super().__init__()
         self.picture = picture
         self._table = table
@@ -65,13 +65,7 @@ class ReviewPanel(QWidget):
         split.addWidget(picture)
         split.addWidget(self._lower)
         split.setSizes([3000, 2400])
-        layout = column(
-            row(picture.zooms, None, self.undo, self.settle, self.accept, self.next, spacing=6),
-            self.remark,
-            split,
-            spacing=4,
-        )
-        layout.setContentsMargins(10, 0, 0, 0)
+        layout = column(flow(self.next, self.accept, self.settle, self.undo), self.remark, split, spacing=4)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         for each in (table, self.details):
@@ -137,8 +131,9 @@ class ReviewPanel(QWidget):
         else:
             self._say("Select a value to see where it is printed.", "small")
         place = _place_of(record, pointer) if record and pointer else {}
-        name, loader = self._source(self.key, place.get("digest", "")) if self.key else (None, None)
-        self.picture.show_place(name, loader, place.get("page") or 1, place.get("box"))
+        page = place.get("page") or (record and _place_of(record, "").get("page")) or 1
+        shown = Place(page, [place["box"]] if place else ())
+        self.picture.show_file(self._source(self.key, place.get("digest", "")) if self.key else None, shown)
 
     def _offer_readings(self, evidence: Evidence) -> None:
         readings = evidence.get("readings", {}) if evidence.get("needs_review") else {}

@@ -37,10 +37,11 @@ from beholder_engine import data_folder
 class SettingsPanel(QDialog):
     """A dialog with a tab for each group of settings."""
 
-    def __init__(self, parent: QWidget, preferences: Preferences, models: ModelsPage) -> None:
+    def __init__(self, parent: QWidget, preferences: Preferences, models: ModelsPage, shortcut: str) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings")
         self._preferences = preferences
+        self._shortcut = shortcut
         self.models = models
         self.tabs = with_accessible_name(QTabWidget(), "Settings")
         self.tabs.addTab(models, "Models")
@@ -87,6 +88,11 @@ class SettingsPanel(QDialog):
         looks = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
         return _form(
             (choice_box(preferences, "appearance", "Appearance", looks), ""),
+            (
+                self._switch("capture_shortcut", "Shortcut", f"{self._shortcut} captures the screen, from any program"),
+                "",
+            ),
+            (self._switch("tray_item", "Tray", "Show Beholder in the tray or the menu bar"), ""),
             (self._number("context_length", "Context length", 512, 262144, 1024, " tokens"), "How much it remembers."),
             (
                 choice_box(preferences, "backend", "Backend", backends),
@@ -129,6 +135,13 @@ class SettingsPanel(QDialog):
             (key, "If there is one, programs must send it. Note it down: Beholder cannot show it again."),
         )
 
+    def _switch(self, setting: str, name: str, text: str) -> QCheckBox:
+        box = with_accessible_name(QCheckBox(text), name)
+        box.setChecked(getattr(self._preferences.current, setting))
+        box.toggled.connect(lambda on: self._preferences.change(**{setting: on}))
+        self._preferences.changed.connect(lambda: box.setChecked(getattr(self._preferences.current, setting)))
+        return box
+
     def _number(
         self, setting: str, name: str, low: float, high: float, step: float, unit: str = "", lowest: str = ""
     ) -> QDoubleSpinBox:
@@ -153,6 +166,7 @@ class SettingsPanel(QDialog):
 
 def _form(*rows: tuple[QWidget, str]) -> QLayout:
     form = QFormLayout(horizontalSpacing=24, verticalSpacing=14, labelAlignment=Qt.AlignmentFlag.AlignLeft)
+    form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
     form.setContentsMargins(24, 22, 24, 20)
     for widget, hint in rows:
         name = label(widget.accessibleName())

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from beholder.ui.controllers.models import ModelController
+from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.shell.responsiveness import lower_thread_priority
+from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.notifications import NotificationBar
 
 if TYPE_CHECKING:
@@ -35,11 +37,13 @@ class FindHost(QObject):
         self.page: FindPage | None = None
         QTimer.singleShot(RESUME_MS, self, self._resume)
 
-    def build_page(self) -> FindPage:
+    def build_page(self, preferences: Preferences) -> FindPage:
         from beholder.ui.find.page import FindPage
 
         if not self.page:
-            self.page = FindPage(self._build_index(), self._models, self._tasks, self._notice)
+            self.page = FindPage(
+                self._build_index(), self._models, self._tasks, self._notice, Viewer(self._tasks, preferences)
+            )
             self.page.attach_wanted.connect(lambda hits: self.chosen.emit(_files_of(hits), False))
             self.page.question_wanted.connect(lambda hits: self.chosen.emit(_files_of(hits), True))
         return self.page

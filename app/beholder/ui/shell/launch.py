@@ -59,7 +59,7 @@ def open_window() -> MainWindow:
     return window
 
 
-def launch(files: Sequence[str]) -> int:
+def launch(files: Sequence[str], *, capture: bool = False) -> int:
     if not has_screen():
         raise BeholderError("There is no screen to open a window on. Try: beholder ask --help")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -67,7 +67,7 @@ def launch(files: Sequence[str]) -> int:
     paths = [str(Path(file).absolute()) for file in files]
     try:
         instance = SingleInstance(data_folder())
-        if not instance.claim(paths):
+        if not instance.claim(None if capture else paths):
             return 0
     except (BeholderError, OSError) as error:
         QMessageBox.critical(None, "Beholder", describe_error(error))  # started from an icon, it has no terminal
@@ -75,7 +75,8 @@ def launch(files: Sequence[str]) -> int:
     with suppress(OSError):  # a full disk is reported when something of the user's cannot be saved
         start_log()
     window = open_window()
-    window.open_files(paths)
+    window.capture_and_ask() if capture else window.open_files(paths)
+    instance.capture_wanted.connect(window.capture_and_ask)
     instance.files_received.connect(window.open_files)
     app.file_opened.connect(lambda file: window.open_files([file]))
     app.aboutToQuit.connect(instance.stop_listening)

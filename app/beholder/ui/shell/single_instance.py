@@ -20,6 +20,7 @@ class SingleInstance(QObject):
     """A lock file, and a local socket on which later launches send their files."""
 
     files_received = Signal(list)
+    capture_wanted = Signal()
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -30,8 +31,8 @@ class SingleInstance(QObject):
         self._server = QLocalServer(self, socketOptions=QLocalServer.SocketOption.UserAccessOption)
         self._server.newConnection.connect(self._accept)
 
-    def claim(self, files: list[str]) -> bool:
-        """True if this is the only window. Otherwise the files have been handed over."""
+    def claim(self, files: list[str] | None) -> bool:
+        """True if this is the only window. Otherwise the files have been handed over. None asks for a capture."""
         deadline = time.monotonic() + _TIMEOUT_S
         while not self._lock.tryLock(0) and self._lock.error() == QLockFile.LockError.LockFailedError:
             socket = QLocalSocket()
@@ -57,7 +58,8 @@ class SingleInstance(QObject):
 
         def read() -> None:
             if socket.canReadLine():
-                self.files_received.emit(json.loads(bytes(socket.readLine().data())))
+                files = json.loads(bytes(socket.readLine().data()))
+                self.capture_wanted.emit() if files is None else self.files_received.emit(files)
                 socket.disconnectFromServer()
 
         socket.readyRead.connect(read)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QStackedWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
+from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QStackedWidget, QWidget
 
 from beholder.core.guides import GuideSpec
 from beholder.core.settings import Settings
@@ -29,10 +29,22 @@ from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.models.page import ModelsPage, offer_install
 from beholder.ui.models.picker import ModelPicker
 from beholder.ui.settings.panel import SettingsPanel
+from beholder.ui.shell import hotkey
+from beholder.ui.shell.anywhere import Anywhere
 from beholder.ui.shell.find_host import FindHost
 from beholder.ui.shell.menus import build_menus
 from beholder.ui.shell.responsiveness import lower_thread_priority, preload_for_chat, preload_for_installs
-from beholder.ui.widgets.controls import Button, ElidedLabel, column, frame, keep_on_screen, row, set_tooltip
+from beholder.ui.viewer.viewer import Viewer
+from beholder.ui.widgets.controls import (
+    Button,
+    ElidedLabel,
+    IconButton,
+    column,
+    frame,
+    keep_on_screen,
+    row,
+    set_tooltip,
+)
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder.ui.widgets.promised_files import FilePromises
 from beholder.ui.widgets.tab_order import follow_layout
@@ -43,6 +55,8 @@ if TYPE_CHECKING:
     from beholder.ui.convert.page import ConvertPage
     from beholder.ui.shell.help import HelpWindow
 
+_MIN_WIDTH_FOR_SIDEBAR = 960
+
 
 class MainWindow(QMainWindow):
     """Creates the controllers and the pages, and connects them."""
@@ -52,7 +66,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.setWindowTitle("Beholder")
         self.setAcceptDrops(True)
-        self.notice = NotificationBar()
+        self.notice = NotificationBar(self)
         self._promises = FilePromises(self)
         self._promises.arrived.connect(self._take_pictures)
         self._promises.failed.connect(self.notice.report)
@@ -77,17 +91,26 @@ class MainWindow(QMainWindow):
         self._find_button = find = Button("Find", self.show_find, "quiet", "search")
         self._convert_button = Button("Convert to text", self.show_convert, "quiet", "document")
         panel = Button("Models and settings", self.show_settings, "quiet", "settings")
-        self.sidebar = Sidebar(history, self.chat, self.new_conversation, [find, folder, self._convert_button, panel])
+        self.sidebar = Sidebar(
+            history, self.chat, tasks.thumbnails, self.new_conversation, [find, folder, self._convert_button, panel]
+        )
         self.batch: BatchPage | None = None  # the other pages are built when first wanted
         self.settings: SettingsPanel | None = None
         self.finder = FindHost(self, tasks=tasks, models=models, notice=self.notice)
         self.convert: ConvertPage | None = None
         self.help: HelpWindow | None = None
-        self._closed = False
+        self._closed = self._is_narrow = False
+        self.anywhere = Anywhere(
+            self,
+            preferences,
+            capture=self.capture_and_ask,
+            open_window=lambda: self.open_files([]),
+            report=self.notice.report,
+        )
         self._lay_out()
         self.commands = build_menus(self.menuBar(), self._command_handlers())
         self._connect()
-        self.resize(1120, 780)
+        self.resize(1240, 800)
         keep_on_screen(self)
         self.restoreGeometry(QByteArray.fromBase64(settings.geometry.encode()))
         self.show_chat()
@@ -103,16 +126,20 @@ class MainWindow(QMainWindow):
             if self.chat.conversation.entries or self.chat.draft.is_empty:
                 self.new_conversation()
             self.page.importer.add_files(files)
+        self.show()
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.raise_()
         self.activateWindow()
+
+    def capture_and_ask(self) -> None:
+        self.page.sources.capture(before=self.new_conversation)
 
     def new_conversation(self) -> None:
         self.chat.new()
         self.show_chat()
 
     def show_chat(self) -> None:
-        self._pages.setCurrentWidget(self.page)
+        self._show_page(self.page)
         self.page.composer.edit.setFocus()
 
     def show_batch(self, folder: Path | None = None) -> None:
@@ -120,17 +147,14 @@ class MainWindow(QMainWindow):
             run = BatchController(self.tasks, self.models)
             run.failed.connect(self.notice.report)
             self.batch = BatchPage(run, self.models, self.preferences, self.tasks, self.notice)
-            self._pages.addWidget(self.batch)
             run.reopen_last()
-        self._pages.setCurrentWidget(self.batch)
+        self._show_page(self.batch)
         if folder:
             self.batch.set_folder(folder)
 
     def show_find(self) -> None:
-        page = self.finder.build_page()
-        if self._pages.indexOf(page) < 0:
-            self._pages.addWidget(page)
-        self._pages.setCurrentWidget(page)
+        page = self.finder.build_page(self.preferences)
+        self._show_page(page)
         page.box.setFocus()
 
     def show_convert(self) -> "ConvertPage":
@@ -139,17 +163,16 @@ class MainWindow(QMainWindow):
             from beholder.ui.convert.page import ConvertPage
 
             run = ConvertController(self.tasks, self.models)
-            self.convert = ConvertPage(run, self.models, self.tasks, self.notice.tell)
-            self._pages.addWidget(self.convert)
-        self._pages.setCurrentWidget(self.convert)
+            self.convert = ConvertPage(run, self.models, self.tasks, self.notice, Viewer(self.tasks, self.preferences))
+        self._show_page(self.convert)
         return self.convert
 
     def convert_attachments(self, attached: Sequence[Attachment]) -> None:
-        self.show_convert().start(from_attachments(attached, self.history.attachments))
+        self.show_convert().run.start(from_attachments(attached, self.history.attachments))
 
     def show_settings(self) -> None:
         self.settings = self.settings or SettingsPanel(
-            self, self.preferences, ModelsPage(self.models, self.tasks.network)
+            self, self.preferences, ModelsPage(self.models, self.tasks.network), hotkey.NAME
         )
         self.settings.show()
         self.tasks.installs.run(preload_for_installs)
@@ -162,8 +185,32 @@ class MainWindow(QMainWindow):
         else:
             getattr(QApplication.focusWidget(), "paste", self.page.composer.edit.paste)()
 
-    def export(self, suffix: str) -> None:
-        self.page.export(suffix, lambda path: self.notice.tell(f"Saved {path.name}."))
+    def export(self) -> None:
+        """The view that is showing, in the format that keeps the most of it."""
+        shown = self._pages.currentWidget()
+        if self.batch and shown is self.batch and self.batch.run.sheet.done:
+            self.batch.outputs.export_table("xlsx")
+        elif self.convert and shown is self.convert and self.convert.toolbar.file:
+            self.convert.export()
+        elif shown is self.page and self.chat.conversation.entries:
+            self.page.export("html", self.notice.tell_saved)
+        else:
+            self.notice.tell("There is nothing here to export.")
+
+    def search_file(self) -> None:
+        """With no file on show, the page's own search is meant."""
+        shown = self._pages.currentWidget()
+        if viewer := next((each for each in self.findChildren(Viewer) if each.isVisible()), None):
+            viewer.search.open_bar()
+        elif shown is self.finder.page:
+            self.show_find()
+        else:
+            self._search_conversations()
+
+    def toggle_sidebar(self) -> None:
+        """In a narrow window it takes the place of the page."""
+        self.sidebar.setVisible(self.sidebar.isHidden())
+        self._pages.setVisible(not self._is_narrow or self.sidebar.isHidden())
 
     def copy_diagnostics(self) -> None:
         from beholder.export.diagnostics import diagnostics
@@ -179,6 +226,13 @@ class MainWindow(QMainWindow):
     def focusNextPrevChild(self, forward: bool) -> bool:
         follow_layout(self._content)
         return super().focusNextPrevChild(forward)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if (is_narrow := self.width() < _MIN_WIDTH_FOR_SIDEBAR) != self._is_narrow:
+            self._is_narrow = is_narrow
+            self.sidebar.setVisible(not is_narrow)
+            self._pages.show()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if holds_pictures(event.mimeData()) or event.mimeData().hasUrls() or self._promises.are_offered():
@@ -214,11 +268,24 @@ class MainWindow(QMainWindow):
             self.preferences.change(geometry=bytes(self.saveGeometry().toBase64().data()).decode())
             self.chat.save()
             self.chat.generation.save()
+            self.anywhere.close()
             self.api.close()  # first, so that no request reaches a worker that has stopped
             self.tasks.close()
             self.finder.close()
             self.history.close(self.models.forget_now)
         super().closeEvent(event)
+
+    def _search_conversations(self) -> None:
+        if self.sidebar.isHidden():
+            self.toggle_sidebar()
+        self.sidebar.search.setFocus()
+
+    def _show_page(self, page: QWidget) -> None:
+        if self._pages.indexOf(page) < 0:
+            self._pages.addWidget(page)
+        self._pages.setCurrentWidget(page)
+        if self._pages.isHidden():
+            self.toggle_sidebar()
 
     def _pick_pictures(self) -> None:
         self.show_chat()
@@ -250,12 +317,15 @@ class MainWindow(QMainWindow):
             "find": self.show_find,
             "convert_files": lambda: self.show_convert().pick_files(),
             "convert_folder": lambda: self.show_convert().pick_folder(),
-            "export_markdown": lambda: self.export("md"),
-            "export_html": lambda: self.export("html"),
+            "export": self.export,
+            "export_markdown": lambda: self.page.export("md", self.notice.tell_saved),
+            "sidebar": self.toggle_sidebar,
+            "pane": self.page.toggle_pane,
+            "search_file": self.search_file,
             "settings": self.show_settings,
             "quit": self.close,
             "paste": self.paste,
-            "search": self.sidebar.search.setFocus,
+            "search": self._search_conversations,
             "message_box": self.show_chat,
             "stop": lambda: chat.generation.stop() if chat.generation.reply else chat.cancel_edit(),
             "regenerate": chat.regenerate,
@@ -284,15 +354,17 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.page)
         self.picker = ModelPicker(self.models, self.show_settings)
-        header = frame(row(self._title, self.picker, margins=(22, 8, 12, 8)), "header")
-        main = column(header, row(self.notice, margins=(24, 6, 24, 0)), self._pages, spacing=0)
-        main.setStretch(2, 1)
+        sidebar = IconButton("sidebar", "Show or hide the sidebar", self.toggle_sidebar)
+        self._fold = frame(row(self.page.fold))
+        header = frame(row(sidebar, self._title, self._fold, self.picker, margins=(10, 3, 10, 3)), "header")
+        main = column(header, self._pages, None, spacing=0)
+        main.setStretch(1, 10_000)
         self._content = frame(row(self.sidebar, main, spacing=0))
         self.setCentralWidget(self._content)
         self._veil = QLabel("Drop pictures or a folder", self, alignment=Qt.AlignmentFlag.AlignCenter)
         self._veil.setObjectName("dropping")
         self._veil.hide()
-        self.setMinimumSize(820, 560)
+        self.setMinimumSize(480, 320)
 
     def _connect(self) -> None:
         self.chat.refused.connect(self.notice.report)
@@ -309,7 +381,7 @@ class MainWindow(QMainWindow):
         self.models.better_found.connect(self._tell_of_better)
         self.models.recommendation.next_best_found.connect(self._offer_next_best)
         self.history.erased.connect(self.models.forget)
-        self.sidebar.opened.connect(lambda: self._pages.setCurrentWidget(self.page))
+        self.sidebar.opened.connect(lambda: self._show_page(self.page))
         self.sidebar.deleting.connect(self._delete)
         self.preferences.changed.connect(self._restyle)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
@@ -350,8 +422,9 @@ class MainWindow(QMainWindow):
         self._title.setText(button.text().strip() if button else conversation.title)
         self.sidebar.mark_view(button)
         set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
-        for name in ("export_markdown", "export_html", "regenerate"):
-            self.commands[name].setEnabled(bool(conversation.entries))
+        self._fold.setVisible(not button)
+        for name in ("export_markdown", "regenerate"):
+            self.commands[name].setEnabled(bool(conversation.entries) and not button)
 
     def _delete(self, summary: Summary) -> None:
         def undo() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QIcon, QImage, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -46,6 +46,11 @@ def set_tooltip(widget: QWidget, text: str) -> None:
     """A tooltip, which Qt would otherwise read as HTML if it looked like it."""
     widget.setToolTip(f"<qt>{html.escape(text)}</qt>" if text else "")
     widget.setAccessibleDescription(text)
+
+
+def announce(widget: QWidget, text: str) -> None:
+    """Has a screen reader say it."""
+    QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(widget, text))
 
 
 def line_edit(name: str, hint: str = "", text: str = "") -> QLineEdit:
@@ -142,6 +147,13 @@ def centred(widget: QWidget, width: int = COLUMN_WIDTH, margins: Margins = (24, 
     return layout
 
 
+def invitation(text: str, *buttons: QWidget) -> QFrame:
+    """What an empty view is for, and the first things to try."""
+    said = label(text, "muted", wrap=True)
+    said.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return frame(column(None, said, row(None, *buttons, None), None, spacing=14, margins=(24, 0, 24, 0)))
+
+
 def scrolling(layout: QLayout) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -185,3 +197,10 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margins: 
         else:
             layout.addLayout(item)
     return layout
+
+
+def untinted_icon(image: QImage) -> QIcon:
+    """Qt would colour that of a selected row."""
+    shown = QIcon(pixmap := QPixmap.fromImage(image))
+    shown.addPixmap(pixmap, QIcon.Mode.Selected)
+    return shown

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QWidget
 
 
 def follow_layout(root: QWidget) -> None:
@@ -19,6 +19,8 @@ def _stops(widget: QWidget) -> Iterator[QWidget]:
         yield widget
     if isinstance(widget, QScrollArea) and (content := widget.widget()):
         children = [content]
+    elif isinstance(widget, QSplitter):
+        children = list(filter(None, map(widget.widget, range(widget.count()))))
     elif layout := widget.layout():
         children = list(_laid_out(layout))
     else:

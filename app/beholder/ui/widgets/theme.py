@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFontMetrics, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QColor, QFontMetrics, QIcon, QImage, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
@@ -21,15 +21,15 @@ _COLOURS = {  # light, dark
     "pressed": ("#e3e4e9", "#363941"),
     "line": ("#e1e2e7", "#33363d"),
     "text": ("#1d1f24", "#e9eaee"),
-    "muted": ("#666b76", "#9ba0ab"),
-    "faint": ("#a3a7b1", "#646975"),
-    "accent": ("#5158e0", "#5f67ee"),
+    "muted": ("#5c616c", "#a6abb6"),
+    "faint": ("#858a95", "#757a87"),
+    "accent": ("#5158e0", "#5a62ea"),
     "link": ("#444bd0", "#a5abff"),
     "tint": ("#eceefe", "#2b2e4e"),
     "veil": ("rgba(240, 241, 254, 235)", "rgba(35, 37, 62, 235)"),
     "danger": ("#b92d2d", "#ff9494"),
     "alarm": ("#fdeeee", "#442628"),
-    "doubt": ("#9a5b00", "#f0b95c"),
+    "doubt": ("#8f5400", "#f0b95c"),
 }
 _ROLES = {
     "page": ("Window",),
@@ -86,6 +86,13 @@ def icon(name: str, ink: str) -> QIcon:
     for size in (18, 36, 54):  # for screens at one, two and three times the density
         result.addPixmap(_drawn(renderer, size))
     return result
+
+
+def squared(jpeg: bytes) -> QImage:
+    """The middle of a thumbnail, as an icon that is sharp on the densest screens."""
+    edge, fill = 96, Qt.AspectRatioMode.KeepAspectRatioByExpanding
+    image = QImage.fromData(jpeg).scaled(edge, edge, fill, Qt.TransformationMode.SmoothTransformation)
+    return image.copy((image.width() - edge) // 2, (image.height() - edge) // 2, edge, edge)
 
 
 def rich_text_style() -> str:

@@ -26,7 +26,8 @@ _MAX_ROWS = 4
 _MIN_LINE_NUMBERS = 10
 _MIN_LINES_OF_A_PUBLICATION = 35
 _PAGE_NUMBER = re.compile(
-    r"(?i)[-–—\[(| ]*((p\w{0,5}|s|seite|sida|side|str\w*|blz|стр)\.? )?([a-z]?-?\d{1,4}|[ivxlc]{1,6})( ?(/|\w{2,3}) ?\d{1,4})?[-–—\])| ]*"
+    r"(?i)[-–—\[(| ]*((p\w{0,5}|s|seite|sida|side|str\w*|blz|стр)\.? )?"
+    r"([a-z]?-?\d{1,4}|[ivxlc]{1,6})( ?(/|\w{2,3}) ?\d{1,4})?[-–—\])| ]*"
 )
 _PUBLISHED = re.compile(r"(?i)©|\(c\)|copyright|\b(doi|is[sb]n|et al)\b|\bvol(ume)?\b\.? ?\d|download|https?:|arxiv")
 
@@ -67,7 +68,7 @@ class MarginFinder:
                     )
         self.learn(upright.segments, height, upright.number)
         beside = [each for each in upright.slanted if not 0.1 * width < each.x < 0.9 * width]
-        found |= dict.fromkeys(beside, "margin")
+        found |= dict.fromkeys(beside, "note in the margin")
         found |= dict.fromkeys(numbers, "line number")
         return found
 

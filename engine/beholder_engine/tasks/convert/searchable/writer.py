@@ -3,7 +3,7 @@
 import io
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -20,9 +20,11 @@ from beholder_engine.document.text.page import PageText
 from beholder_engine.media.items import Picture
 from beholder_engine.media.pdf import OpenPdf, Pdf
 from beholder_engine.media.reading import Source
+from beholder_engine.tasks.convert.searchable.corrections import with_corrections
 from beholder_engine.tasks.convert.searchable.font import ADVANCE, ASCENT, BlankFont
 from beholder_engine.tasks.convert.searchable.images import place_image
 from beholder_engine.tasks.convert.searchable.objects import PdfFile
+from beholder_engine.types.blocks import Block
 
 
 def searchable_pdf(
@@ -30,16 +32,22 @@ def searchable_pdf(
     *,
     name: str | None = None,
     pages: Sequence[int] | None = None,
+    corrections: Mapping[int, Sequence[Block]] | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     cancel: threading.Event | None = None,
 ) -> bytes:
     """The picture or the pages, untouched, with each word that OCR reads laid invisibly over its print.
 
     A PDF keeps its own pages and text, and gains only what its text layer lacks. `progress` counts pages.
+    `corrections` are converted blocks as a person has changed them, by page.
     """
     reader = TextReader(cancelled=(cancel or threading.Event()).is_set)
+
+    def text_of(picture: Picture) -> PageText:
+        return with_corrections(reader.read(picture), (corrections or {}).get(picture.page, ()))
+
     if isinstance(source, Picture):
-        return _from_pictures([(source, reader.read(source))], b"")
+        return _from_pictures([(source, text_of(source))], b"")
     document = read_document(source, name=name, pages=pages)
     if document.picture is None:
         raise InputError(f"{document.name} is text already. Only pictures and PDFs can be made searchable.")
@@ -51,7 +59,7 @@ def searchable_pdf(
         if reader.cancelled():
             raise Cancelled
         picture = document.picture(number)
-        read.append((picture, reader.read(picture)))
+        read.append((picture, text_of(picture)))
     if isinstance(pdf, Pdf):
         return _from_pdf(pdf, [(picture.page, _missing(text, reader.layer(picture))) for picture, text in read])
     return _from_pictures(read, source if isinstance(source, bytes) else Path(source).read_bytes())

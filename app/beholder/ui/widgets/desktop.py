@@ -6,8 +6,12 @@ from pathlib import Path
 from PySide6.QtCore import QProcess, QUrl
 from PySide6.QtGui import QDesktopServices
 
-from beholder.ui.find.grid import displayable
 from beholder_engine import InputError
+
+
+def displayable(name: object) -> str:
+    """A file's name need not be valid Unicode."""
+    return str(name).encode(errors="replace").decode()
 
 
 def require_file(path: Path) -> Path:
