@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 work=${BEHOLDER_WINE:-$PWD/build/wine}
 python=$work/python
-release=812ad02
+release=6e2a887
 old_setup=$work/$release-setup.exe
 
 export LC_ALL=C.UTF-8 USER="張 Željko" # wine names the Windows user's folder after this

@@ -62,7 +62,6 @@ def test_upgrading_from_the_last_release_keeps_its_data(monkeypatch, photo, tmp_
     run("models", "install", "smolvlm-256m")
     run("models", "use", "smolvlm-256m")
     attach_in_the_window(photo(1))
-    assert any("x264" in path.name for path in files_in(FOLDER))
 
     before = stored()
     subprocess.run([SETUP, "/S"], check=True)

@@ -318,6 +318,9 @@ def test_every_control_has_a_name_and_every_toggle_a_state(person, photo):
     person.settle()
     person.window.show_settings()
     person.window.show_batch()
+    person.window.show_find()
+    person.window.show_convert().open_paths([photo()])
+    person.settle()
     person.window.page.view(person.chat.draft.attachments[0])
     person.composer.guides.edit_fields(presets()[0])
     checked = 0

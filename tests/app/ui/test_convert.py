@@ -3,7 +3,7 @@ import threading
 import openpyxl
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QGuiApplication, QTextCursor
 from PySide6.QtWidgets import QFileDialog, QLabel
 
 from beholder.ui.models.card import ModelCard
@@ -12,6 +12,8 @@ from beholder_engine.document.reader import TextReader
 from tests.engine.text.sheets import PROSE, pdf, show
 from tests.support.pages import CATCH, cells, matrix, offer_tiny_helper
 from tests.support.printed import mail, manual
+
+WORDS = ("ferry", "post", "rain")
 
 
 def convert(person, path, data):
@@ -151,3 +153,23 @@ def test_a_folder_goes_on_past_a_bad_file_and_saving_replaces_nothing(launch, tm
     assert page.toolbar.status.text() == "Converted 1 page, skipped 1 file" and "damaged" in shown(page)
     save(person, "All files: Markdown…")
     assert (folder / "b.md").read_text() == "mine" and (folder / "b 2.md").read_text().startswith("| Boat |")
+
+
+def test_a_corrected_sentence_and_a_margin_put_back_outlive_a_restart_and_are_exported(
+    launch, tmp_path, saves_to, qtbot
+):
+    person = launch()
+    sheets = [show(40, 200, f"The {word} came late.") + show(40, 12, "Harbour Board minutes") for word in WORDS]
+    page = convert(person, tmp_path / "minutes.pdf", pdf(*sheets))
+    assert "Left out as a footer: Harbour Board minutes" in shown(page)
+    page.result.editors[0].moveCursor(QTextCursor.MoveOperation.End)
+    qtbot.keyClicks(page.result.editors[0], " So did we.")
+    person.press(page, "Put back")
+    person.restart()
+    person.window.show_convert().open_paths([tmp_path / "minutes.pdf"])
+    person.settle()
+    file = saves_to("minutes.docx")
+    person.window.commands["export"].trigger()
+    person.settle()
+    text = read_document(file).text
+    assert "The ferry came late. So did we." in text and text.count("Harbour Board minutes") == 1

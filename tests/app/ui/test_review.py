@@ -146,12 +146,13 @@ def test_a_field_in_a_conversation_is_shown_on_its_page_and_corrected(person, fo
     answer = person.views[-1]
     assert "Check this. The items do not add up" in answer.text.toPlainText()
     answer.text.anchorClicked.emit(QUrl(f"value:{b'/tax'.hex()}"))
-    dialog = person.dialog(ReviewDialog)
-    person.settle()
-    canvas = dialog.panel.picture.canvas
     left, top, right, bottom = find_word(read_text(read_file(folder / "b.pdf")[0]), "0.90").box
-    assert canvas.highlighted.path().contains(QPointF((left + right) / 2, (top + bottom) / 2))
-    click_word(person, canvas, folder / "b.pdf", "8.60")
+    assert person.viewer.canvas.highlighted.path().contains(QPointF((left + right) / 2, (top + bottom) / 2))
+    person.press(answer, "Check")
+    dialog = person.dialog(ReviewDialog)
+    dialog.panel.select("b.pdf", "/tax")
+    person.settle()
+    click_word(person, dialog.panel.picture.canvas, folder / "b.pdf", "8.60")
     dialog.panel.select("b.pdf", "/items/0/amount")
     person.press(dialog, "Remove this row")
     person.press(dialog, "Done")

@@ -10,6 +10,7 @@ from beholder.export.text import counted
 from beholder.services.batch.filing import OWN_NAME, Move, plan
 from beholder.services.review.record import Record
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import (
     Button,
     ElidedLabel,
@@ -21,7 +22,7 @@ from beholder.ui.widgets.controls import (
     with_accessible_name,
 )
 
-_WAYS = {"Copy into folders": "Copy", "Move into folders": "Move", "Rename": "Rename"}
+_WAYS = {tr("Copy into folders"): tr("Copy"), tr("Move into folders"): tr("Move"), tr("Rename"): tr("Rename")}
 _LABEL_FIELDS = ("choice", "category", "shop", "issuer", "company")
 
 
@@ -34,7 +35,7 @@ class FilingDialog(QDialog):
         self, parent: QWidget, folder: Path, records: dict[str, Record], fields: list[str], queue: TaskQueue
     ) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Sort or rename the files")
+        self.setWindowTitle(tr("Sort or rename the files"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._folder = folder
         self._records = records
@@ -43,21 +44,21 @@ class FilingDialog(QDialog):
         self._job = 0
         self._chosen: Path | None = None
         self.moves: list[Move] = []
-        self.way = with_accessible_name(QComboBox(), "What to do")
+        self.way = with_accessible_name(QComboBox(), tr("What to do"))
         self.way.addItems(list(_WAYS))
-        self.template = line_edit("New name")
+        self.template = line_edit(tr("New name"))
         self._where = ElidedLabel("muted")
-        self._place = frame(row(Button("Into…", self._pick, glyph="folder"), self._where))
+        self._place = frame(row(Button(tr("Into…"), self._pick, glyph="folder"), self._where))
         names = " ".join(f"{{{name}}}" for name in (*fields, OWN_NAME))
         self._lines = QStringListModel(self)
-        listing = with_accessible_name(QListView(uniformItemSizes=True), "The plan")
+        listing = with_accessible_name(QListView(uniformItemSizes=True), tr("The plan"))
         listing.setModel(self._lines)
         listing.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.summary = label(role="muted", wrap=True)
-        self.with_doubtful = QCheckBox("Include files whose name comes from a value that is still to be checked")
-        self.go = Button("Copy", self._agree, "primary")
-        hint = label(f"You can use {names}. A slash makes a folder.", "small", wrap=True)
-        footer = row(self.summary, Button("Cancel", self.reject), self.go)
+        self.with_doubtful = QCheckBox(tr("Include files whose name comes from a value that is still to be checked"))
+        self.go = Button(tr("Copy"), self._agree, "primary")
+        hint = label(tr("You can use {names}. A slash makes a folder.", names=names), "small", wrap=True)
+        footer = row(self.summary, Button(tr("Cancel"), self.reject), self.go)
         footer.setStretch(0, 1)
         self.setLayout(
             column(
@@ -87,11 +88,11 @@ class FilingDialog(QDialog):
 
     def _destination(self) -> Path | None:
         """Copies go beside the folder, where a new run does not take them for more files."""
-        beside = self._folder.parent / f"{self._folder.name} sorted"
+        beside = self._folder.parent / tr("{name} sorted", name=self._folder.name)
         return None if self._verb == "Rename" else self._chosen or (beside if self._verb == "Copy" else self._folder)
 
     def _pick(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Put the folders in", str(self._folder.parent)):
+        if folder := QFileDialog.getExistingDirectory(self, tr("Put the folders in"), str(self._folder.parent)):
             self.set_destination(Path(folder))
 
     def _suggest(self) -> None:
@@ -123,14 +124,18 @@ class FilingDialog(QDialog):
         self._lines.setStringList(
             [
                 f"{_within(move.source, self._folder)}  →  {_within(move.target, base)}"
-                + f"   (with {counted(len(move.companions), 'more file')})" * bool(move.companions)
-                + "   (check this first)" * move.is_doubtful
+                + tr("   (with {more_files})", more_files=counted(len(move.companions), "more file"))
+                * bool(move.companions)
+                + tr("   (check this first)") * move.is_doubtful
                 for move in moves
             ]
         )
         stays = doubtful and not self.with_doubtful.isChecked()
-        unchecked = f" {doubtful:,} left alone until checked." if stays else ""
-        self.summary.setText(problem or f"{counted(len(moves), 'file')}. Nothing is replaced.{unchecked}")
+        unchecked = tr(" {doubtful:,} left alone until checked.", doubtful=doubtful) if stays else ""
+        self.summary.setText(
+            problem
+            or tr("{files}. Nothing is replaced.{unchecked}", files=counted(len(moves), "file"), unchecked=unchecked)
+        )
         self.go.setEnabled(bool(moves))
 
     def _agree(self) -> None:

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QTableView
 
 from beholder.ui.review.table import ValueTable
 from beholder.ui.review.values import Index, ValueModel
+from beholder.ui.translation import tr
 
 _ROW_HEIGHT = 38
 
@@ -15,7 +16,7 @@ class FrozenColumnTable(ValueTable):
     def __init__(self, name: str, values: ValueModel) -> None:
         super().__init__(name, values)
         self.frozen = frozen = QTableView(self, showGrid=False, wordWrap=False)
-        frozen.setAccessibleName("Files")
+        frozen.setAccessibleName(tr("Files"))
         frozen.setModel(values)
         frozen.setSelectionModel(self.selectionModel())
         frozen.setFocusPolicy(Qt.FocusPolicy.NoFocus)

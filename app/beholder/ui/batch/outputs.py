@@ -14,6 +14,7 @@ from beholder.ui.batch.filing import FilingDialog
 from beholder.ui.batch.sidecars import offer_sidecars
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import confirm
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder_engine import InputError
@@ -28,14 +29,14 @@ class OutputsMenu(QMenu):
         self._run = run
         self._files = files
         self._notice = notice
-        self.addAction("Excel workbook…", lambda: self.export_table("xlsx"))
+        self.addAction(tr("Excel workbook…"), lambda: self.export_table("xlsx"))
         self.addAction("CSV…", lambda: self.export_table("csv"))
         self.addAction("JSON Lines…", lambda: self.export_table("jsonl"))
-        self.addAction("A caption beside each picture", self.export_captions)
-        self.addAction("XMP sidecars, for photo managers…", lambda: offer_sidecars(page, run, files, notice.tell))
+        self.addAction(tr("A caption beside each picture"), self.export_captions)
+        self.addAction(tr("XMP sidecars, for photo managers…"), lambda: offer_sidecars(page, run, files, notice.tell))
         self.addSeparator()
-        self.addAction("Sort or rename the files…", self.offer_filing)
-        self.addAction("Undo the last sorting or renaming", self.undo_filing)
+        self.addAction(tr("Sort or rename the files…"), self.offer_filing)
+        self.addAction(tr("Undo the last sorting or renaming"), self.undo_filing)
 
     def export_table(self, suffix: str) -> None:
         if not (store := self._run.store):
@@ -50,7 +51,9 @@ class OutputsMenu(QMenu):
 
         saving = QFileDialog.AcceptMode.AcceptSave
         suggested = f"{store.job.folder}.{suffix}"
-        dialog = QFileDialog(self._page, "Export", suggested, f"*.{suffix}", defaultSuffix=suffix, acceptMode=saving)
+        dialog = QFileDialog(
+            self._page, tr("Export"), suggested, f"*.{suffix}", defaultSuffix=suffix, acceptMode=saving
+        )
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.fileSelected.connect(write)
         dialog.open()
@@ -62,13 +65,14 @@ class OutputsMenu(QMenu):
 
         def write() -> None:
             self._files.run(
-                lambda: write_captions(texts), lambda _: self._notice.tell(f"Wrote {counted(len(texts), 'caption')}.")
+                lambda: write_captions(texts),
+                lambda _: self._notice.tell(tr("Wrote {captions}.", captions=counted(len(texts), "caption"))),
             )
 
         def ask(existing: list[Path]) -> None:
             if existing:
-                question = f"Replace {counted(len(existing), 'text file')}?"
-                confirm(self._page, question, f"{existing[0].name} exists already.", "Replace", write)
+                question = tr("Replace {text_files}?", text_files=counted(len(existing), "text file"))
+                confirm(self._page, question, tr("{name} exists already.", name=existing[0].name), tr("Replace"), write)
             else:
                 write()
 
@@ -82,8 +86,8 @@ class OutputsMenu(QMenu):
         fields = [name for name in columns(sheet) if not any(is_table(r.values.get(name)) for r in records.values())]
 
         def carry_out(moves: list[filing.Move], copy: bool) -> None:
-            verb = "Copied" if copy else "Moved"
-            self._file(lambda: filing.carry_out(store, moves, copy=copy), verb, ("Undo", self.undo_filing))
+            verb = tr("Copied") if copy else tr("Moved")
+            self._file(lambda: filing.carry_out(store, moves, copy=copy), verb, (tr("Undo"), self.undo_filing))
 
         dialog = FilingDialog(self._page, Path(store.job.folder), records, fields, self._files)
         dialog.agreed.connect(carry_out)
@@ -91,7 +95,7 @@ class OutputsMenu(QMenu):
 
     def undo_filing(self) -> None:
         if store := self._run.store:
-            self._file(lambda: filing.undo(store), "Took back", None)
+            self._file(lambda: filing.undo(store), tr("Took back"), None)
 
     def _file(
         self, work: Callable[[], filing.Outcome], verb: str, action: tuple[str, Callable[[], object]] | None
@@ -101,9 +105,18 @@ class OutputsMenu(QMenu):
         def done(outcome: filing.Outcome) -> None:
             said = f"{verb} {counted(outcome.count, 'file')}."
             if outcome.problems:
-                self._notice.report(InputError(f"{said} {len(outcome.problems):,} not: {outcome.problems[0]}"))
+                self._notice.report(
+                    InputError(
+                        tr(
+                            "{said} {problems:,} not: {value}",
+                            said=said,
+                            problems=len(outcome.problems),
+                            value=outcome.problems[0],
+                        )
+                    )
+                )
             else:
-                self._notice.tell(said if outcome.count else "There is nothing to take back.", action)
+                self._notice.tell(said if outcome.count else tr("There is nothing to take back."), action)
             if store and store is self._run.store:
                 self._run.reopen(store.path)
 

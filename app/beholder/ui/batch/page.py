@@ -15,6 +15,7 @@ from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.guides.bar import GuideBar
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import (
     Button,
     ElidedLabel,
@@ -49,31 +50,33 @@ class BatchPage(QWidget):
         self._folder = ""
         self._fills_form = True  # from the next run that opens
         self._where = ElidedLabel("muted")
-        self.prompt = line_edit("Question for every file", "What to ask about each file")
+        self.prompt = line_edit(tr("Question for every file"), tr("What to ask about each file"))
         self.guides = GuideBar(models, tasks.disk)
-        self.go = Button("Start", self._go, "primary")
-        self.detail = combo_box("Detail", DETAIL_NAMES)  # this view's own: the setting is only where it starts
+        self.go = Button(tr("Start"), self._go, "primary")
+        self.detail = combo_box(tr("Detail"), DETAIL_NAMES)  # this view's own: the setting is only where it starts
         self.detail.setCurrentIndex(self.detail.findData(preferences.current.detail))
         set_tooltip(self.detail, DETAIL_HINT)
         self._question = frame(column(row(self.prompt, self.detail), self.guides))
-        self._reveal = Button("Change the question", lambda: self._show_question(True), "chip")
-        earlier = Button("Earlier runs", lambda: run.list_runs(self._show_runs), "chip")
-        choosing = row(Button("Choose folder…", self.pick, glyph="folder"), self._where, self._reveal, earlier, self.go)
+        self._reveal = Button(tr("Change the question"), lambda: self._show_question(True), "chip")
+        earlier = Button(tr("Earlier runs"), lambda: run.list_runs(self._show_runs), "chip")
+        choosing = row(
+            Button(tr("Choose folder…"), self.pick, glyph="folder"), self._where, self._reveal, earlier, self.go
+        )
         form = frame(column(choosing, self._question, margins=(12, 10, 12, 10)), "card")
         self.results = BatchResults(run, tasks, preferences)
-        self._bar = progress_bar("Files answered")
+        self._bar = progress_bar(tr("Files answered"))
         self.status = ElidedLabel("muted")
         self.outputs = OutputsMenu(self, run, tasks.files, notice)
-        self._export = Button("Export")
+        self._export = Button(tr("Export"))
         self._export.setProperty("dropdown", True)
         self._export.setMenu(self.outputs)
-        self._clear = Button("Clear", lambda: run.list_runs(self._ask_to_clear))
+        self._clear = Button(tr("Clear"), lambda: run.list_runs(self._ask_to_clear))
         footer = row(self.status, self._clear, self._export)
-        receipts = Button("Read a folder of receipts…", self._pick_receipts, "primary")
+        receipts = Button(tr("Read a folder of receipts…"), self._pick_receipts, "primary")
         self._invitation = invitation(
-            "Ask one question about every file in a folder, and get the answers as a table.", receipts
+            tr("Ask one question about every file in a folder, and get the answers as a table."), receipts
         )
-        self._room = invitation("Type a question or choose the fields, and press Start.")
+        self._room = invitation(tr("Type a question or choose the fields, and press Start."))
         layout = column(
             form, self.results, self._invitation, self._room, self._bar, footer, spacing=8, margins=(14, 4, 14, 8)
         )
@@ -89,7 +92,7 @@ class BatchPage(QWidget):
         self._show_question(True)
 
     def pick(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of pictures", self._folder):
+        if folder := QFileDialog.getExistingDirectory(self, tr("Choose a folder of pictures"), self._folder):
             self.set_folder(Path(folder))
 
     def _pick_receipts(self) -> None:
@@ -124,10 +127,14 @@ class BatchPage(QWidget):
     def _ask_to_clear(self, runs: list[SavedRun]) -> None:
         if store := self.run.store:
             own = [each for each in runs if each.job and each.job.folder == store.job.folder]
-            earlier = f", and those of its {counted(len(own) - 1, 'other run')}" if len(own) > 1 else ""
-            question = f"Clear this folder's answers{earlier}?"
-            detail = "Your corrections go with them. The files are not touched."
-            confirm(self, question, detail, "Clear", lambda: self.run.delete(own))
+            earlier = (
+                tr(", and those of its {other_runs}", other_runs=counted(len(own) - 1, "other run"))
+                if len(own) > 1
+                else ""
+            )
+            question = tr("Clear this folder's answers{earlier}?", earlier=earlier)
+            detail = tr("Your corrections go with them. The files are not touched.")
+            confirm(self, question, detail, tr("Clear"), lambda: self.run.delete(own))
 
     def _job(self) -> BatchJob:
         active = self._models.active
@@ -165,11 +172,11 @@ class BatchPage(QWidget):
     def _refresh(self) -> None:
         run = self.run
         asked = [self.guides.spec.name, self.prompt.text().strip()] if self._question.isHidden() else []
-        where = Path(self._folder).name or self._folder or "Or drop a folder on this window."
+        where = Path(self._folder).name or self._folder or tr("Or drop a folder on this window.")
         self._where.setText(" · ".join(filter(None, [where, *asked])))
         set_tooltip(self._where, self._folder)
-        self.go.set_text("Pause" if run.running else "Resume" if self._resumable() else "Start")
-        reason = self._models.unavailable_reason("pictures") or ("" if self._folder else "Choose a folder first.")
+        self.go.set_text(tr("Pause") if run.running else tr("Resume") if self._resumable() else tr("Start"))
+        reason = self._models.unavailable_reason("pictures") or ("" if self._folder else tr("Choose a folder first."))
         self.go.setEnabled(run.running or not reason)
         set_tooltip(self.go, reason)
         total = run.sheet.file_count
@@ -188,9 +195,11 @@ class BatchPage(QWidget):
         skipped, doubtful = run.sheet.tally()
         left = run.seconds_left
         parts = [
-            f"{total - len(run.waiting):,} of {counted(total, 'file')}",
-            skipped and f"{skipped:,} skipped",
-            doubtful and f"{counted(doubtful, 'value')} to check",
-            f"{readable_time(left)} left" if left else doubtful and "Space goes to the next, and Enter accepts it",
+            tr("{number:,} of {files}", number=total - len(run.waiting), files=counted(total, "file")),
+            skipped and tr("{skipped:,} skipped", skipped=skipped),
+            doubtful and tr("{values} to check", values=counted(doubtful, "value")),
+            tr("{readable_time} left", readable_time=readable_time(left))
+            if left
+            else doubtful and tr("Space goes to the next, and Enter accepts it"),
         ]
         return " · ".join(str(part) for part in parts if part)

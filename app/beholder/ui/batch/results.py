@@ -13,6 +13,7 @@ from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.review.panel import ReviewPanel
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import Viewed
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, column, frame, line_edit, row, set_tooltip
@@ -30,12 +31,12 @@ class BatchResults(QWidget):
         super().__init__()
         self._run = run
         self.answers = BatchTableModel(run, tasks.previews)
-        self.table = table = FrozenColumnTable("Answers", self.answers)
-        self.filter = line_edit("Filter the files", "Filter")
+        self.table = table = FrozenColumnTable(tr("Answers"), self.answers)
+        self.filter = line_edit(tr("Filter the files"), tr("Filter"))
         self.filter.setClearButtonEnabled(True)
-        self.only_doubtful = Button("Only to check", role="chip")
+        self.only_doubtful = Button(tr("Only to check"), role="chip")
         self.only_doubtful.setCheckable(True)
-        set_tooltip(self.only_doubtful, "Show only the files that have a value to check.")
+        set_tooltip(self.only_doubtful, tr("Show only the files that have a value to check."))
         self.panel = ReviewPanel(table, Viewer(tasks, preferences), lambda: self.answers.files, self._source)
         self._tools = frame(row(self.filter, self.only_doubtful))
         self._panes = Panes(frame(column(self._tools, table, spacing=2)), self.panel, 0.56)
@@ -91,5 +92,5 @@ class BatchResults(QWidget):
 def _opened(path: Path, answered: Row) -> list[Media | Document]:
     parts = beholder_engine.read_file(path)
     if answered.digest and parts[0].digest != answered.digest and answered.evidence is not None:
-        raise InputError(f"{path.name} has changed since it was read. Press Start to read it again.")
+        raise InputError(tr("{name} has changed since it was read. Press Start to read it again.", name=path.name))
     return parts

@@ -9,6 +9,7 @@ from beholder.export.text import counted
 from beholder.services.batch.runs import SavedRun
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.guides.bar import KINDS
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, column, confirm, label, row, with_accessible_name
 
 
@@ -19,18 +20,18 @@ class RunsDialog(QDialog):
 
     def __init__(self, parent: QWidget, controller: BatchController, runs: list[SavedRun]) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Earlier runs")
+        self.setWindowTitle(tr("Earlier runs"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._controller = controller
         self._runs = runs
-        self.list = with_accessible_name(QListWidget(), "Earlier runs")
+        self.list = with_accessible_name(QListWidget(), tr("Earlier runs"))
         self.list.setObjectName("choices")
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._empty = label("Each question that you ask of a folder is kept here, with its answers.", "muted")
-        self._open = Button("Open", self._choose, "primary")
-        self._delete = Button("Delete…", self._ask_to_delete)
-        footer = row(self._delete, None, Button("Close", self.reject), self._open)
+        self._empty = label(tr("Each question that you ask of a folder is kept here, with its answers."), "muted")
+        self._open = Button(tr("Open"), self._choose, "primary")
+        self._delete = Button(tr("Delete…"), self._ask_to_delete)
+        footer = row(self._delete, None, Button(tr("Close"), self.reject), self._open)
         self.setLayout(column(self._empty, self.list, footer, margins=(16, 14, 16, 14)))
         self.resize(600, 440)
         self.list.itemSelectionChanged.connect(self._refresh)
@@ -64,13 +65,19 @@ class RunsDialog(QDialog):
             self._runs = [run for run in self._runs if run not in doomed]
             self._fill()
 
-        detail = "The answers and your corrections of them go. The files are not touched."
-        confirm(self, f"Delete {counted(len(doomed), 'run')}?", detail, "Delete", delete)
+        detail = tr("The answers and your corrections of them go. The files are not touched.")
+        confirm(self, tr("Delete {runs}?", runs=counted(len(doomed), "run")), detail, tr("Delete"), delete)
 
 
 def _described(run: SavedRun) -> str:
     when = QLocale.system().toString(QDateTime.fromSecsSinceEpoch(int(run.changed)), QLocale.FormatType.ShortFormat)
     if not (job := run.job):
-        return f"A run that cannot be opened\n{when}"
+        return tr("A run that cannot be opened\n{when}", when=when)
     asked = [Path(job.folder).name or job.folder, job.guide.name or KINDS[job.guide.kind][0], job.prompt[:120]]
-    return f"{' · '.join(filter(None, asked))}\n{run.done:,} of {counted(run.total, 'file')} · {when}"
+    return tr(
+        "{names}\n{done:,} of {files} · {when}",
+        names=" · ".join(filter(None, asked)),
+        done=run.done,
+        files=counted(run.total, "file"),
+        when=when,
+    )

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from beholder.export.text import counted
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import confirm
 from beholder_engine import InputError
 
@@ -26,20 +27,28 @@ def offer_sidecars(parent: QWidget, run: BatchController, files: TaskQueue, tell
         if found := [each for path, values in answers if (each := labels_of(path, values, job.guide.kind))]:
             return found
         raise InputError(
-            "These answers hold no captions or tags. Ask in free text, with a choice, or for Alt text and tags."
+            tr("These answers hold no captions or tags. Ask in free text, with a choice, or for Alt text and tags.")
         )
 
     def ask(labelled: list[Labels]) -> None:
-        question = f"Write a sidecar beside {counted(len(labelled), 'picture')}?"
-        detail = "The pictures are not touched. A sidecar that exists keeps all that it has, and gains the new tags."
-        confirm(parent, question, detail, "Write", lambda: files.run(lambda: write_sidecars(labelled), report))
+        question = tr("Write a sidecar beside {pictures}?", pictures=counted(len(labelled), "picture"))
+        detail = tr(
+            "The pictures are not touched. A sidecar that exists keeps all that it has, and gains the new tags."
+        )
+        confirm(parent, question, detail, tr("Write"), lambda: files.run(lambda: write_sidecars(labelled), report))
 
     def report(written: Written) -> None:
-        parts = [f"Wrote {counted(written.changed, 'sidecar')}."]
+        parts = [tr("Wrote {sidecars}.", sidecars=counted(written.changed, "sidecar"))]
         if written.kept_captions:
-            parts.append(f"Kept {counted(written.kept_captions, 'caption')} written earlier.")
+            parts.append(tr("Kept {captions} written earlier.", captions=counted(written.kept_captions, "caption")))
         if written.problems:
-            parts.append(f"{len(written.problems):,} could not be written. {written.problems[0]}")
+            parts.append(
+                tr(
+                    "{problems:,} could not be written. {value}",
+                    problems=len(written.problems),
+                    value=written.problems[0],
+                )
+            )
         tell(" ".join(parts).encode(errors="replace").decode())
 
     files.run(gather, ask)

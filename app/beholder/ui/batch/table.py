@@ -14,6 +14,7 @@ from beholder.services.review.record import field_of
 from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.review.values import ROOT, VALUE_ROLE, Index, Role, ValueModel
+from beholder.ui.translation import tr
 from beholder.ui.widgets.theme import colour, squared
 
 
@@ -54,7 +55,7 @@ class BatchTableModel(ValueModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         titled = role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return ["File", *self.fields, "Check"][section] if titled else None
+        return [tr("File"), *self.fields, tr("Check")][section] if titled else None
 
     def place_at(self, index: Index) -> tuple[str, str] | None:
         if not index.isValid():
@@ -72,7 +73,11 @@ class BatchTableModel(ValueModel):
         row = self._run.sheet.rows[self.files[index.row()]]
         text = format_value(self._value(row, index.column()))
         if role in (Role.DisplayRole, VALUE_ROLE):
-            return f"Reading {text}…" if role == Role.DisplayRole and text and row.file == self._run.reading else text
+            return (
+                tr("Reading {text}…", text=text)
+                if role == Role.DisplayRole and text and row.file == self._run.reading
+                else text
+            )
         if role == Role.ToolTipRole and text:
             return f"<qt>{html.escape(text)}</qt>"
         if role == Role.DecorationRole and index.column() == 0 and row.status == "done":

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from beholder.ui.chat.capture import CaptureOverlay
 from beholder.ui.controllers.attachments import AttachmentImporter
+from beholder.ui.translation import tr
 from beholder.ui.widgets.mime import as_png, picture_reader
 from beholder.ui.widgets.promised_files import virtual_file_names, virtual_files
 from beholder_engine import InputError
@@ -46,11 +47,14 @@ class AttachmentSources(QObject):
             for name, content in files:
                 self._importer.add(partial(bytes, content), name)
         else:
-            self._importer.add(picture_reader(data), "Pasted picture")
+            self._importer.add(picture_reader(data), tr("Pasted picture"))
 
     def pick(self) -> None:
-        kinds = f"Pictures, documents and clips ({' '.join(f'*.{each}' for each in PICKABLE.split())});;All files (*)"
-        self._importer.add_files(QFileDialog.getOpenFileNames(self._page.window(), "Add pictures", "", kinds)[0])
+        kinds = tr(
+            "Pictures, documents and clips ({names});;All files (*)",
+            names=" ".join(f"*.{each}" for each in PICKABLE.split()),
+        )
+        self._importer.add_files(QFileDialog.getOpenFileNames(self._page.window(), tr("Add pictures"), "", kinds)[0])
 
     def capture(self, before: Callable[[], object] = lambda: None) -> None:
         """`before` is called once a part of the screen has been chosen, and before that is attached."""
@@ -60,12 +64,12 @@ class AttachmentSources(QObject):
             image = screen.grabWindow(0).toImage()
             if image.isNull():
                 come_back()
-                refusal = InputError("This system does not let Beholder capture the screen. Paste a screenshot.")
+                refusal = InputError(tr("This system does not let Beholder capture the screen. Paste a screenshot."))
                 self._importer.refused.emit(refusal)
                 return
             overlay = CaptureOverlay(window, screen, image)
             overlay.accepted.connect(before)
-            overlay.accepted.connect(lambda: self._importer.add(partial(as_png, overlay.chosen), "Screenshot"))
+            overlay.accepted.connect(lambda: self._importer.add(partial(as_png, overlay.chosen), tr("Screenshot")))
             overlay.finished.connect(come_back)
             overlay.showFullScreen()
             overlay.activateWindow()

@@ -4,10 +4,11 @@ from PySide6.QtCore import QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QScreen
 from PySide6.QtWidgets import QDialog, QWidget
 
+from beholder.ui.translation import tr
 from beholder.ui.widgets.theme import colour
 
 _MIN_EDGE = 6  # a smaller drag is a click
-_HINT = "Drag over what to capture. Click or press Enter for the whole screen, or Esc to cancel."
+_HINT = tr("Drag over what to capture. Click or press Enter for the whole screen, or Esc to cancel.")
 
 
 class CaptureOverlay(QDialog):

@@ -11,6 +11,7 @@ from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.guides.bar import GuideBar
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, ElidedLabel, IconButton, column, frame, label, row, set_tooltip
 from beholder.ui.widgets.setting_box import DETAIL_HINT, DETAIL_NAMES, choice_box
 
@@ -26,7 +27,7 @@ class MessageEdit(QPlainTextEdit):
     def __init__(self) -> None:
         super().__init__(tabChangesFocus=True)
         self.setObjectName("message")
-        self.setAccessibleName("Message")
+        self.setAccessibleName(tr("Message"))
         self.setAcceptDrops(False)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
@@ -78,30 +79,35 @@ class Composer(QFrame):
         self.strip = strip
         self.guides = guides
         self.edit = MessageEdit()
-        self.attach = IconButton("picture", "Add pictures", sources.pick)
-        self.capture = IconButton("capture", "Capture the screen", sources.capture)
-        self.detail = choice_box(preferences, "detail", "Detail", DETAIL_NAMES)
+        self.attach = IconButton("picture", tr("Add pictures"), sources.pick)
+        self.capture = IconButton("capture", tr("Capture the screen"), sources.capture)
+        self.detail = choice_box(preferences, "detail", tr("Detail"), DETAIL_NAMES)
         self.detail.setProperty("role", "quiet")
-        self.think = Button("Think", role="chip")
+        self.think = Button(tr("Think"), role="chip")
         self.think.setCheckable(True)
         self.think.setChecked(preferences.current.thinking)
         self.think.toggled.connect(lambda on: preferences.change(thinking=on))
-        set_tooltip(self.think, "Let the model reason before it answers. This is slower, and better on hard questions.")
+        set_tooltip(
+            self.think, tr("Let the model reason before it answers. This is slower, and better on hard questions.")
+        )
         self.view = ElidedLabel("small")
         set_tooltip(
             self.view,
-            "The most that the model will see. It looks at a picture in square pieces, and more pieces take longer. "
-            "For small things, raise the detail, or drag over a part of the picture.",
+            tr(
+                "The most that the model will see. It looks at a picture "
+                "in square pieces, and more pieces take longer. "
+                "For small things, raise the detail, or drag over a part of the picture."
+            ),
         )
         self.send = IconButton(
-            "send", "Send", lambda: chat.generation.stop() if chat.generation.reply else self._submit(), "primary"
+            "send", tr("Send"), lambda: chat.generation.stop() if chat.generation.reply else self._submit(), "primary"
         )
         self.send.setFixedSize(32, 32)
         self._editing = frame(
             row(
-                label("Editing a message. Sending makes a new version.", "small"),
+                label(tr("Editing a message. Sending makes a new version."), "small"),
                 None,
-                Button("Cancel", chat.cancel_edit, "chip"),
+                Button(tr("Cancel"), chat.cancel_edit, "chip"),
             )
         )
         attached = row(strip, actions)
@@ -148,16 +154,16 @@ class Composer(QFrame):
         set_tooltip(self.detail, blind or DETAIL_HINT)
         self.think.setVisible(not self._models.unavailable_reason("thinking"))
         hint = (
-            "Ask about this"
+            tr("Ask about this")
             if draft.attachments
-            else "Ask a follow-up"
+            else tr("Ask a follow-up")
             if chat.conversation.entries
-            else "Ask anything"
+            else tr("Ask anything")
         )
         self.edit.setPlaceholderText(f"{hint}…")
         self.edit.viewport().update()
         stopping = chat.generation.reply is not None
-        self.send.set_icon(*(("stop", "Stop") if stopping else ("send", "Send")))
+        self.send.set_icon(*(("stop", tr("Stop")) if stopping else ("send", tr("Send"))))
         self.send.setEnabled(stopping or (self._models.active is not None and not draft.is_empty))
         if not self._models.active:
             set_tooltip(self.send, blind)

@@ -19,6 +19,7 @@ from beholder.ui.chat.thumbnails import ThumbnailLoader
 from beholder.ui.controllers.chat import ChatController
 from beholder.ui.guides.bar import KINDS
 from beholder.ui.guides.results import VALUE_SCHEME, ProbabilityBars, decision_html, fields_html
+from beholder.ui.translation import tr
 from beholder.ui.widgets.clipboard import copy_rows
 from beholder.ui.widgets.controls import Button, IconButton, clear, column, frame, label, row, set_tooltip
 from beholder.ui.widgets.flow import flow
@@ -29,10 +30,10 @@ _REPAINT_MS = 60
 _RESTYLED_WHILE_STREAMING = 4000  # characters; past this, text is appended plain and styled once at the end
 _BUBBLE_WIDTH = 560
 _ENDINGS = {
-    "cancelled": "Stopped",
-    "length": "Cut short",
-    "context_full": "Cut short: the context is full",
-    "repetition": "Ended: it began to repeat itself",
+    "cancelled": tr("Stopped"),
+    "length": tr("Cut short"),
+    "context_full": tr("Cut short: the context is full"),
+    "repetition": tr("Ended: it began to repeat itself"),
 }
 
 
@@ -44,10 +45,10 @@ class MessageView(QWidget):
         self.entry = entry
         self._chat = chat
         self._place = label(role="small")
-        back = IconButton("previous", "Previous version", lambda: chat.step(entry, -1))
-        on = IconButton("next", "Next version", lambda: chat.step(entry, 1))
+        back = IconButton("previous", tr("Previous version"), lambda: chat.step(entry, -1))
+        on = IconButton("next", tr("Next version"), lambda: chat.step(entry, 1))
         self._versions = frame(row(back, self._place, on, spacing=0))
-        self._copy = IconButton("copy", "Copy", lambda: _copy(entry.text))
+        self._copy = IconButton("copy", tr("Copy"), lambda: _copy(entry.text))
 
     def refresh(self) -> None:
         versions = self._chat.conversation.versions(self.entry)
@@ -68,7 +69,7 @@ class QuestionView(MessageView):
                 previews.thumbnail(each, size if len(entry.attachments) == 1 and not each.is_text else QSize(64, 64)),
                 *divmod(index, 4),
             )
-        self.text = RichTextView("Your message")
+        self.text = RichTextView(tr("Your message"))
         self.text.setPlainText(entry.text)
         self.text.ensurePolished()
         lines = entry.text[:2000].splitlines() or [""]
@@ -80,7 +81,7 @@ class QuestionView(MessageView):
         said = row(None, bubble, spacing=0)
         said.setStretch(1, 1000)
         guide = label("" if entry.guide.kind == "free" else entry.guide.name or KINDS[entry.guide.kind][0], "small")
-        edit = IconButton("edit", "Edit", lambda: chat.edit(entry))
+        edit = IconButton("edit", tr("Edit"), lambda: chat.edit(entry))
         self.setLayout(
             column(row(None, pictures), said, row(None, guide, self._versions, self._copy, edit, spacing=2), spacing=4)
         )
@@ -97,23 +98,23 @@ class AnswerView(MessageView):
         self.passages = label(role="muted", wrap=True)
         self.passages.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.passages.hide()
-        self.text = RichTextView("Answer")
+        self.text = RichTextView(tr("Answer"))
         self.remarks = label(role="small")
         self.facts = label(role="small", wrap=True)
         self.facts.hide()
         self.details = IconButton(
-            "info", "Show or hide the details", lambda: self.facts.setVisible(self.facts.isHidden())
+            "info", tr("Show or hide the details"), lambda: self.facts.setVisible(self.facts.isHidden())
         )
         self.warning = label(role="problem", wrap=True)
         self._status = label(role="muted")
         self.thought = ThoughtView()
-        self._again = IconButton("again", "Regenerate", lambda: chat.regenerate(entry))
+        self._again = IconButton("again", tr("Regenerate"), lambda: chat.regenerate(entry))
         self.doubts = label(role="doubt", wrap=True)
         self.doubts.hide()
         self.citations = flow()
-        self.more = Button("Continue", lambda: chat.continue_answer(entry), "action")
-        self.closer = Button("Look closer", lambda: chat.regenerate(entry, closer=True), "action")
-        set_tooltip(self.closer, "Ask again, with the picture in full detail. This takes longer.")
+        self.more = Button(tr("Continue"), lambda: chat.continue_answer(entry), "action")
+        self.closer = Button(tr("Look closer"), lambda: chat.regenerate(entry, closer=True), "action")
+        set_tooltip(self.closer, tr("Ask again, with the picture in full detail. This takes longer."))
         self.text.link_clicked.connect(self._on_link)
         chat.corrected.connect(self._on_corrected)
         self._extras = column()
@@ -191,13 +192,13 @@ class AnswerView(MessageView):
         elif self._show_fields():
             self._copy.hide()
             for name, act in (
-                ("Check", lambda: self.review_wanted.emit(self.entry)),
-                ("Copy table", lambda: copy_rows(value_as_rows(corrected_value(self.entry.facts)))),
+                (tr("Check"), lambda: self.review_wanted.emit(self.entry)),
+                (tr("Copy table"), lambda: copy_rows(value_as_rows(corrected_value(self.entry.facts)))),
                 (
-                    "Copy JSON",
+                    tr("Copy JSON"),
                     lambda: _copy(json.dumps(corrected_value(self.entry.facts), indent=2, ensure_ascii=False)),
                 ),
-                ("Copy CSV", lambda: _copy(value_as_csv(corrected_value(self.entry.facts)))),
+                (tr("Copy CSV"), lambda: _copy(value_as_csv(corrected_value(self.entry.facts)))),
             ):
                 self._copies.addWidget(Button(name, act, "chip"))
         else:
@@ -229,7 +230,7 @@ class AnswerView(MessageView):
         clear(self.citations)
         for place, source in citations_of(self.entry).items():
             button = Button(_shortened(place), partial(self.source_clicked.emit, self.entry, source), "action")
-            set_tooltip(button, f"Show where this came from: {source['text'][:200]}")
+            set_tooltip(button, tr("Show where this came from: {value}", value=source["text"][:200]))
             self.citations.addWidget(button)
 
     def _on_link(self, scheme: str, number: str) -> None:
@@ -246,7 +247,7 @@ class AnswerView(MessageView):
                 self.review_wanted.emit(self.entry)
         else:
             _copy(code_blocks(self.entry.text)[int(number)])
-            QToolTip.showText(QCursor.pos(), "Copied", self)
+            QToolTip.showText(QCursor.pos(), tr("Copied"), self)
 
     def _html(self, text: str) -> str:
         from beholder.export.markup import plain_html, to_html  # kept out of the launch
@@ -268,24 +269,26 @@ def _warning(facts: dict[str, Any]) -> str:
     result = facts.get("result") or {}
     lines = [facts.get("error")]
     if result.get("valid") is False:
-        lines.append(f"This answer is not valid. {result['problem']}")
+        lines.append(tr("This answer is not valid. {problem}", problem=result["problem"]))
     elif result.get("cut_short"):
-        lines.append("This answer ran out of room and was closed early. Its last values are only fillers.")
+        lines.append(tr("This answer ran out of room and was closed early. Its last values are only fillers."))
     lines.append(facts.get("dropped_turns") and describe_dropped(facts["dropped_turns"]))
     return "\n".join(filter(None, lines))
 
 
 def _remarks(facts: dict[str, Any]) -> str:
-    unfinished = "" if "error" in facts else "Stopped"
+    unfinished = "" if "error" in facts else tr("Stopped")
     ending = _ENDINGS.get(facts["finish_reason"]) if "finish_reason" in facts else unfinished
-    return " · ".join(filter(None, [ending, (facts.get("closer") or facts.get("looked_closer")) and "Looked closer"]))
+    return " · ".join(
+        filter(None, [ending, (facts.get("closer") or facts.get("looked_closer")) and tr("Looked closer")])
+    )
 
 
 def _facts(facts: dict[str, Any]) -> str:
     parts = [facts["model"]]
     if facts.get("completion_tokens") or facts.get("result"):
-        parts.append(f"{facts['first_token_s']:.2f} s to first token")
-        parts.append(facts["tokens_per_s"] and f"{facts['tokens_per_s']:.0f} tokens/s")
-        parts.append(f"{facts['prompt_tokens']:,} tokens read")
-        parts.append(f"{100 * facts['reused_tokens'] // max(1, facts['prompt_tokens'])}% reused")
+        parts.append(tr("{first_token_s:.2f} s to first token", first_token_s=facts["first_token_s"]))
+        parts.append(facts["tokens_per_s"] and tr("{tokens_per_s:.0f} tokens/s", tokens_per_s=facts["tokens_per_s"]))
+        parts.append(tr("{prompt_tokens:,} tokens read", prompt_tokens=facts["prompt_tokens"]))
+        parts.append(tr("{number}% reused", number=100 * facts["reused_tokens"] // max(1, facts["prompt_tokens"])))
     return " · ".join(filter(None, parts))

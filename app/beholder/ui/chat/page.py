@@ -25,6 +25,7 @@ from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.controllers.text import TextController
 from beholder.ui.guides.bar import GuideBar
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import Place
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import IconButton, announce, centred, column, frame
@@ -78,7 +79,7 @@ class ChatPage(QWidget):
         self.pane.region_chosen.connect(self._ask_about)
         self.pane.convert_wanted.connect(self.convert_wanted)
         self.pane.changed.connect(self._show_pane)
-        self.fold = IconButton("picture", "Show or hide the picture", self.toggle_pane)
+        self.fold = IconButton("picture", tr("Show or hide the picture"), self.toggle_pane)
         self.transcript.source_clicked.connect(self.show_source)
         self.transcript.review_wanted.connect(self.review)
         chat.generation.busy_changed.connect(self._on_answered)
@@ -151,15 +152,17 @@ class ChatPage(QWidget):
         self.composer.edit.setFocus()
 
     def edit_system_prompt(self) -> None:
-        question = "Instructions that the model reads before this conversation:"
+        question = tr("Instructions that the model reads before this conversation:")
         now = self._chat.conversation.system_prompt
-        text, given = QInputDialog.getMultiLineText(self, "System prompt", question, now)
+        text, given = QInputDialog.getMultiLineText(self, tr("System prompt"), question, now)
         if given:
             self._chat.set_system_prompt(text)
 
     def export(self, suffix: str, done: Callable[[Path], object]) -> None:
         conversation = replace(self._chat.conversation, entries=dict(self._chat.conversation.entries))
-        name = "".join(each for each in conversation.title if each.isalnum() or each in " -_").strip() or "Conversation"
+        name = "".join(each for each in conversation.title if each.isalnum() or each in " -_").strip() or tr(
+            "Conversation"
+        )
 
         def write() -> Path:
             from beholder.services.history.export import as_html, as_markdown
@@ -168,5 +171,7 @@ class ChatPage(QWidget):
             write_atomically(Path(file), text.encode(errors="replace"))
             return Path(file)
 
-        if file := QFileDialog.getSaveFileName(self, "Export", str(Path.home() / f"{name}.{suffix}"), f"*.{suffix}")[0]:
+        if file := QFileDialog.getSaveFileName(
+            self, tr("Export"), str(Path.home() / f"{name}.{suffix}"), f"*.{suffix}"
+        )[0]:
             self._tasks.files.run(write, done)

@@ -13,6 +13,7 @@ from beholder.services.history.attachments import Attachments, region_of
 from beholder.services.history.records import Attachment
 from beholder.ui.chat.thumbnails import Thumbnail, ThumbnailLoader
 from beholder.ui.controllers.chat import ChatController
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import Place, Viewed
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, clear, column, row, scrolling, set_tooltip
@@ -45,12 +46,12 @@ class AttachmentPane(QWidget):
         self._strip = scrolling(row(self._row, None))
         self._strip.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._strip.setFixedHeight(_STRIP_EDGE + 10)
-        self.ask = Button("Ask about this part", self._choose, "action")
+        self.ask = Button(tr("Ask about this part"), self._choose, "action")
         set_tooltip(
-            self.ask, "Drag a rectangle over the picture, or zoom in. That part is seen at its full resolution."
+            self.ask, tr("Drag a rectangle over the picture, or zoom in. That part is seen at its full resolution.")
         )
-        self.copy = Button("Copy text", self._copy, "action")
-        self.convert = Button("Convert", self._convert, "action")
+        self.copy = Button(tr("Copy text"), self._copy, "action")
+        self.convert = Button(tr("Convert"), self._convert, "action")
         # They float, since a bar that grew would move the picture under the mouse.
         viewer.canvas.setLayout(column(None, flow(self.ask, self.copy, self.convert), margins=(8, 8, 16, 16)))
         self.setLayout(column(self._strip, viewer, spacing=0, margins=(12, 2, 0, 12)))
@@ -99,7 +100,7 @@ class AttachmentPane(QWidget):
         self.ask.setVisible(bool(picture) and (is_marked or bool(is_zoomed) or len(canvas.pages) > 1))
         self.copy.setVisible(bool(canvas.selected_text))
         self.convert.setVisible(bool(picture) and (viewer.has_words or is_marked))
-        self.convert.set_text("Convert this part" if is_marked else "Convert")
+        self.convert.set_text(tr("Convert this part") if is_marked else tr("Convert"))
 
     def _region(self) -> Attachment:
         picture, box = self.viewer.region()

@@ -7,6 +7,7 @@ import beholder_engine
 from beholder.export.text import describe_passage, describe_place
 from beholder.services.history.attachments import Attachments
 from beholder.services.history.records import Attachment, StoredMessage
+from beholder.ui.translation import tr
 from beholder.ui.widgets.rich_text import Mark
 from beholder_engine import Picture
 
@@ -17,11 +18,15 @@ _MAX_CITATIONS = 3
 def marks_of(answer: StoredMessage) -> list[Mark]:
     """A link for each value that was found on a page, and a warning for each that was not."""
     links = [
-        Mark(answer.text[slice(*span)], f"{SOURCE_SCHEME}:{index}", f"Show it in {describe_place(source)}")
+        Mark(
+            answer.text[slice(*span)],
+            f"{SOURCE_SCHEME}:{index}",
+            tr("Show it in {describe_place}", describe_place=describe_place(source)),
+        )
         for index, source in enumerate(answer.facts.get("sources", ()))
         if (span := source["answer_span"])
     ]
-    return links + [Mark(value, "", "Not found on the page") for value in answer.facts.get("not_found", ())]
+    return links + [Mark(value, "", tr("Not found on the page")) for value in answer.facts.get("not_found", ())]
 
 
 def citations_of(answer: StoredMessage) -> dict[str, dict[str, Any]]:

@@ -16,6 +16,7 @@ from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.controllers.text import Printed, TextController
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, ElidedLabel, column, set_tooltip
 from beholder.ui.widgets.flow import flow
 from beholder_engine import InputError, parse_pages
@@ -44,17 +45,17 @@ class QuickActions(QWidget):
         self._text = text
         self._models = models
         self._tell = tell
-        self._copy = Button("Copy text", self.copy_text, "action")
-        self._convert = Button("Convert", lambda: self.convert_wanted.emit(chat.draft.attachments), "action")
-        self._describe = Button("Describe", partial(self._ask, "Describe this."), "action")
-        self._summarise = Button("Summarise", partial(self._ask, "Summarise this."), "action")
-        set_tooltip(self._copy, "Put the printed text on the clipboard, exactly as it is read.")
+        self._copy = Button(tr("Copy text"), self.copy_text, "action")
+        self._convert = Button(tr("Convert"), lambda: self.convert_wanted.emit(chat.draft.attachments), "action")
+        self._describe = Button(tr("Describe"), partial(self._ask, tr("Describe this.")), "action")
+        self._summarise = Button(tr("Summarise"), partial(self._ask, tr("Summarise this.")), "action")
+        set_tooltip(self._copy, tr("Put the printed text on the clipboard, exactly as it is read."))
         self._receipt = Button(
-            "Read as a receipt", lambda: disk.run(presets, lambda found: self._ask("", found[0])), "action"
+            tr("Read as a receipt"), lambda: disk.run(presets, lambda found: self._ask("", found[0])), "action"
         )
-        set_tooltip(self._convert, "Get it as text to edit, with its headings, lists, tables and formulas.")
-        self._pages = Button("Pages…", self._choose_pages, "action")
-        set_tooltip(self._pages, "Ask about only some of its pages.")
+        set_tooltip(self._convert, tr("Get it as text to edit, with its headings, lists, tables and formulas."))
+        self._pages = Button(tr("Pages…"), self._choose_pages, "action")
+        set_tooltip(self._pages, tr("Ask about only some of its pages."))
         self.status = ElidedLabel("small")
         self.buttons = flow(self._copy, self._convert, self._describe, self._summarise, self._receipt, self._pages)
         self.setLayout(column(self.buttons, self.status, spacing=2))
@@ -67,19 +68,32 @@ class QuickActions(QWidget):
             if printed.text:
                 QGuiApplication.clipboard().setText(printed.text)
             lines = counted(len([line for line in printed.text.splitlines() if line.strip()]), "line")
-            result = f"Copied {lines} of text." if printed.text else "No text was found."
+            result = tr("Copied {lines} of text.", lines=lines) if printed.text else tr("No text was found.")
             self._tell(f"{result} {UNREADABLE}" if printed.is_partly_unreadable else result)
 
         self._text.transcribe(self._chat.draft.attachments, done)
 
     def _choose_pages(self) -> None:
         document = self._paged()[-1]
-        question = f"Which of the {document.pages} pages of {document.name}? Type them like 1, 3-5, or nothing for all."
-        text, is_given = QInputDialog.getText(self, "Pages", question, text=", ".join(map(str, document.chosen or ())))
+        question = tr(
+            "Which of the {pages} pages of {name}? Type them like 1, 3-5, or nothing for all.",
+            pages=document.pages,
+            name=document.name,
+        )
+        text, is_given = QInputDialog.getText(
+            self, tr("Pages"), question, text=", ".join(map(str, document.chosen or ()))
+        )
         try:
             chosen = tuple(parse_pages(text)) if text.strip() else None
             if chosen and max(chosen) > (document.pages or 0):
-                raise InputError(f"{document.name} has {document.pages} pages, so there is no page {max(chosen)}.")
+                raise InputError(
+                    tr(
+                        "{name} has {pages} pages, so there is no page {max}.",
+                        name=document.name,
+                        pages=document.pages,
+                        max=max(chosen),
+                    )
+                )
         except InputError as error:
             self._chat.refused.emit(error)
             return
@@ -114,6 +128,10 @@ class QuickActions(QWidget):
         self.status.setText(UNREADABLE if any(each and each.is_partly_unreadable for each in found) else "")
         if reading := next((each for each in stills if self._text.is_reading(each)), None):
             done, total = self._text.progress.get(reading.key, (0, 0))
-            self.status.setText(f"Reading page {done + 1} of {total}…" if total > 1 else "Reading the text…")
+            self.status.setText(
+                tr("Reading page {number} of {total}…", number=done + 1, total=total)
+                if total > 1
+                else tr("Reading the text…")
+            )
         self.status.setVisible(bool(self.status.text()))
         self.setVisible(bool(draft.attachments))

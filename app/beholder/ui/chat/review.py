@@ -14,6 +14,7 @@ from beholder.ui.controllers.tasks import TaskManager
 from beholder.ui.review.panel import ReviewPanel
 from beholder.ui.review.table import ValueTable
 from beholder.ui.review.values import GridModel
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import Viewed
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, column, label, row
@@ -34,13 +35,13 @@ class ReviewDialog(QDialog):
         preferences: Preferences,
     ) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Check the fields")
+        self.setWindowTitle(tr("Check the fields"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._conversation = conversation = chat.conversation
         self._attachments = attachments
         with_pictures = (each.attachments for each in reversed(conversation.path(answer.id)) if each.attachments)
         self._attached = next(with_pictures, ())
-        self._key = key = self._attached[0].name if self._attached else "Answer"
+        self._key = key = self._attached[0].name if self._attached else tr("Answer")
         self.review = ReviewController(
             tasks.disk,
             lambda each: record_of(answer.guide, answer.facts) if each else None,
@@ -48,7 +49,7 @@ class ReviewDialog(QDialog):
         )
         fields = GridModel(self.review)
         fields.show_value(key, "")
-        self.table = ValueTable("Fields", fields)
+        self.table = ValueTable(tr("Fields"), fields)
         self.table.horizontalHeader().hide()
         picture = Viewer(tasks, preferences)
         self.panel = ReviewPanel(self.table, picture, lambda: [key], self._source)
@@ -56,8 +57,8 @@ class ReviewDialog(QDialog):
         split.addWidget(self.table)
         split.addWidget(self.panel)
         split.setSizes([2000, 3000])
-        keys = label("Type to correct a value, or click other words on the picture.", "small", wrap=True)
-        self.setLayout(column(split, row(keys, None, Button("Done", self.accept)), margins=(16, 14, 16, 12)))
+        keys = label(tr("Type to correct a value, or click other words on the picture."), "small", wrap=True)
+        self.setLayout(column(split, row(keys, None, Button(tr("Done"), self.accept)), margins=(16, 14, 16, 12)))
         self.resize(parent.size() * 0.88)
         self.finished.connect(lambda: picture.show_file(None))
         self.finished.connect(self.review.reset)
@@ -73,7 +74,7 @@ class ReviewDialog(QDialog):
         def opened() -> list[Media | Document]:
             found = attachment_with(digest, self._attached, self._attachments) or next(iter(self._attached), None)
             if not found:
-                raise InputError("This answer has no picture.")
+                raise InputError(tr("This answer has no picture."))
             return [self._attachments.part(found)]
 
         return Viewed(digest if len(self._attached) > 1 else key, opened, self._conversation.id)

@@ -21,6 +21,7 @@ from beholder.services.history.records import Attachment, Summary
 from beholder.ui.controllers.chat import ChatController
 from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, column, label, line_edit, untinted_icon, with_accessible_name
 from beholder.ui.widgets.theme import colour, icon, squared
 
@@ -119,7 +120,7 @@ class _TwoLines(QStyledItemDelegate):
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
         super().setEditorData(editor, index)
-        editor.setAccessibleName("Title")
+        editor.setAccessibleName(tr("Title"))
 
 
 class Sidebar(QFrame):
@@ -141,11 +142,11 @@ class Sidebar(QFrame):
         self._chat = chat
         self._history = history
         self._list_model = ConversationListModel(history, queue)
-        self.search = line_edit("Search conversations", "Search")
+        self.search = line_edit(tr("Search conversations"), tr("Search"))
         self.search.textChanged.connect(history.refresh)
         self._empty = label(role="small", wrap=True)
         self._empty.setContentsMargins(9, 6, 9, 0)
-        self.list = with_accessible_name(QListView(uniformItemSizes=True), "Conversations")
+        self.list = with_accessible_name(QListView(uniformItemSizes=True), tr("Conversations"))
         self.list.setModel(self._list_model)
         self.list.setItemDelegate(_TwoLines(self.list))
         self.list.setMinimumHeight(40)
@@ -155,13 +156,13 @@ class Sidebar(QFrame):
             QAbstractItemView.EditTrigger.DoubleClicked | QAbstractItemView.EditTrigger.EditKeyPressed
         )
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.list.addAction("Rename", self.rename)
-        deletion = self.list.addAction("Delete", self.delete)
+        self.list.addAction(tr("Rename"), self.rename)
+        deletion = self.list.addAction(tr("Delete"), self.delete)
         deletion.setShortcuts([QKeySequence(QKeySequence.StandardKey.Delete), QKeySequence("Ctrl+Backspace")])
         deletion.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.list.selectionModel().selectionChanged.connect(self._open)
         self.list.clicked.connect(self._open)
-        top = Button("New conversation", new, "quiet", "plus")
+        top = Button(tr("New conversation"), new, "quiet", "plus")
         self.setLayout(
             column(
                 top, self.search, self._empty, self.list, column(*footer, spacing=0), spacing=6, margins=(8, 6, 8, 6)
@@ -208,7 +209,9 @@ class Sidebar(QFrame):
         self._list_model.beginResetModel()
         self._list_model.summaries = summaries
         self._list_model.endResetModel()
-        self._empty.setText("Nothing matches." if self.search.text() else "Your conversations will be listed here.")
+        self._empty.setText(
+            tr("Nothing matches.") if self.search.text() else tr("Your conversations will be listed here.")
+        )
         self._empty.setVisible(not summaries)
         self._mark()
 

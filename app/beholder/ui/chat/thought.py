@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, column, frame, row
 from beholder.ui.widgets.rich_text import RichTextView
 
@@ -11,8 +12,8 @@ class ThoughtView(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.text = RichTextView("Thought")
-        self.toggle = Button("Show thinking", role="chip")
+        self.text = RichTextView(tr("Thought"))
+        self.toggle = Button(tr("Show thinking"), role="chip")
         self._box = frame(column(self.text, margins=(12, 2, 0, 2)), "thought")
         self._thought = ""
         self._painted = 0
@@ -29,7 +30,7 @@ class ThoughtView(QWidget):
 
     def _paint(self) -> None:
         unfolded = self.toggle.isChecked()
-        self.toggle.set_text("Hide thinking" if unfolded else "Show thinking")
+        self.toggle.set_text(tr("Hide thinking") if unfolded else tr("Show thinking"))
         self._box.setVisible(unfolded)
         if unfolded:
             self.text.append_text(self._thought[self._painted :])

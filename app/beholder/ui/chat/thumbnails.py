@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 from beholder.services.history.attachments import Attachments
 from beholder.services.history.records import Attachment
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import IconButton, clear, frame, label, row, set_tooltip
 from beholder.ui.widgets.theme import colour
 
@@ -131,10 +132,14 @@ def _caption(attachment: Attachment) -> str:
     if attachment.seconds is not None:
         return str(timedelta(seconds=round(attachment.seconds))).removeprefix("0:")
     if attachment.chosen:
-        return f"{len(attachment.chosen)} of {attachment.pages}"
+        return tr("{chosen} of {pages}", chosen=len(attachment.chosen), pages=attachment.pages)
     if attachment.pages:
-        return f"{attachment.pages} pages"
-    return f"Page {attachment.page}" if attachment.name.endswith(f", page {attachment.page}") else ""
+        return tr("{pages} pages", pages=attachment.pages)
+    return (
+        tr("Page {page}", page=attachment.page)
+        if attachment.name.endswith(tr(", page {page}", page=attachment.page))
+        else ""
+    )
 
 
 class AttachmentStrip(QScrollArea):
@@ -166,13 +171,15 @@ class AttachmentStrip(QScrollArea):
             made.movable = True
             made.moved.connect(partial(self._move, index))
             made.removed.connect(partial(self._move, index, None))
-            removal = IconButton("close", f"Remove {attachment.name}", made.removed.emit, "floating")
+            removal = IconButton("close", tr("Remove {name}", name=attachment.name), made.removed.emit, "floating")
             removal.setParent(made)
             removal.setGeometry(_STRIP_EDGE - 22, 4, 18, 18)
             self._row.addWidget(made)
             self.thumbnails.append(made)
         if waiting:
-            self._row.addWidget(label("Opening…" if waiting == 1 else f"Opening {waiting} files…", "small"))
+            self._row.addWidget(
+                label(tr("Opening…") if waiting == 1 else tr("Opening {waiting} files…", waiting=waiting), "small")
+            )
         self.setFixedWidth(min(_MAX_STRIP_WIDTH, len(attachments) * (_STRIP_EDGE + 8) + 110 * bool(waiting)))
         self.setVisible(bool(attachments or waiting))
 

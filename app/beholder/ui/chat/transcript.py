@@ -7,6 +7,7 @@ from beholder.services.history.records import StoredMessage
 from beholder.ui.chat.messages import AnswerView, MessageView, QuestionView
 from beholder.ui.chat.thumbnails import ThumbnailLoader
 from beholder.ui.controllers.chat import ChatController
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, centred, column, discard, frame
 
 _AT_A_TIME = 10
@@ -20,7 +21,7 @@ class TranscriptView(QScrollArea):
 
     def __init__(self, chat: ChatController, previews: ThumbnailLoader) -> None:
         super().__init__(widgetResizable=True)
-        self.setAccessibleName("Conversation")
+        self.setAccessibleName(tr("Conversation"))
         self._chat = chat
         self._previews = previews
         self.views: list[MessageView] = []
@@ -28,7 +29,7 @@ class TranscriptView(QScrollArea):
         self._first = 0
         self._from_end: int | None = 0  # the distance to keep from the end as the content grows
         self._list = column(spacing=12)
-        self.earlier = Button("Show earlier messages", self._show_earlier, "chip")
+        self.earlier = Button(tr("Show earlier messages"), self._show_earlier, "chip")
         self.setWidget(
             frame(
                 centred(frame(column(self.earlier, self._list, None, margins=(6, 14, 6, 12))), margins=(12, 0, 6, 0)),

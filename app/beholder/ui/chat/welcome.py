@@ -7,10 +7,11 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.models.card import ModelCard
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, centred, clear, column, frame, label, row, scrolling
 from beholder.ui.widgets.theme import app_icon
 
-_INTRODUCTION = (
+_INTRODUCTION = tr(
     "Ask about your photos, screenshots and PDFs, privately, on this computer.\n"
     "Choose a model to answer. It downloads once, and then works offline."
 )
@@ -33,8 +34,8 @@ class Welcome(QWidget):
         self.status = label(role="doubt", wrap=True)
         for each in (mark, self._title, self._text, self.status):
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._pick = Button("Choose a picture…", pick, glyph="picture")
-        self._others = Button("See other models", manage, "chip")
+        self._pick = Button(tr("Choose a picture…"), pick, glyph="picture")
+        self._others = Button(tr("See other models"), manage, "chip")
         middle = column(
             None,
             mark,
@@ -60,16 +61,16 @@ class Welcome(QWidget):
         advice = models.recommendation
         offers = [models.library.default_id] if advice.problem else [*advice.offers()]
         self._show_cards(list(dict.fromkeys([*offers, *self._installing()])) if first_run else [])
-        waiting = "" if advice.current else "Finding the best model for this computer…"
+        waiting = "" if advice.current else tr("Finding the best model for this computer…")
         self.status.setText(advice.problem or advice.setback or waiting)
         self.status.setVisible(first_run and bool(self.status.text()))
         blind = models.unavailable_reason("pictures") if models.active else ""
-        invitation = "What would you like to know?" if self._has_attachments else "Drop in a picture and ask"
-        self._title.setText("Welcome to Beholder" if first_run else "Ask anything" if blind else invitation)
+        invitation = tr("What would you like to know?") if self._has_attachments else tr("Drop in a picture and ask")
+        self._title.setText(tr("Welcome to Beholder") if first_run else tr("Ask anything") if blind else invitation)
         self._text.setText(
             _INTRODUCTION
             if first_run
-            else blind or "A photo, screenshot, scan, PDF or clip. It stays on this computer."
+            else blind or tr("A photo, screenshot, scan, PDF or clip. It stays on this computer.")
         )
         self._mark.setVisible(not first_run)  # the room is needed for the offer
         self._text.setVisible(first_run or bool(blind) or not self._has_attachments)

@@ -14,6 +14,7 @@ from beholder.ui.controllers.history import HistoryService
 from beholder.ui.controllers.models import NO_MODEL, ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder_engine import InputError
 
 
@@ -159,7 +160,7 @@ class ChatController(QObject):
         entry = StoredMessage("user", earlier[-1].id if earlier else None, draft.text.strip(), attachments, draft.guide)
         if self.generation.reply and not draft.is_empty:
             self.refused.emit(
-                InputError("An answer is still being written. Wait for it or press Stop, then send this.")
+                InputError(tr("An answer is still being written. Wait for it or press Stop, then send this."))
             )
         if self.busy or draft.is_empty or not self._can_answer([*earlier, entry]):
             return

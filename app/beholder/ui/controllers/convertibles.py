@@ -13,6 +13,7 @@ from beholder.core.hidden_files import shown_files
 from beholder.services.conversions import Corrections
 from beholder.services.history.attachments import Attachments
 from beholder.services.history.records import Attachment
+from beholder.ui.translation import tr
 from beholder_engine import Document, InputError, Picture, read_document
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Convertible:
     def picture(self, number: int) -> Picture:
         document = self.open()
         if not document.picture:
-            raise InputError(f"{self.name} has no pages to show.")
+            raise InputError(tr("{name} has no pages to show.", name=self.name))
         return document.picture(number)
 
 
@@ -67,7 +68,7 @@ def from_attachments(attached: Sequence[Attachment], attachments: Attachments) -
     stills = (each for each in attached if each.seconds is None)
     for _, group in groupby(stills, lambda each: (each.file, each.region, each.pages)):
         parts = list(group)
-        name = parts[0].name.removesuffix(f", page {parts[0].page}") if len(parts) > 1 else parts[0].name
+        name = parts[0].name.removesuffix(tr(", page {page}", page=parts[0].page)) if len(parts) > 1 else parts[0].name
         path = None if parts[0].region else attachments.path(parts[0])
         found.append(Convertible(name, partial(opened, parts), path, attachment=parts[0].file))
     return found
@@ -86,7 +87,9 @@ def from_paths(paths: Sequence[Path]) -> list[Convertible]:
             name = file.name if file == path else file.relative_to(path.parent if paths[1:] else path).as_posix()
             found.append(Convertible(name, partial(read_document, file), file))
             if len(found) > MAX_FILES:
-                raise InputError(f"That is more than {MAX_FILES:,} files. Choose fewer at a time.")
+                raise InputError(
+                    tr("That is more than {max_files:,} files. Choose fewer at a time.", max_files=MAX_FILES)
+                )
     if not found:
-        raise InputError("There are no files in that folder.")
+        raise InputError(tr("There are no files in that folder."))
     return found

@@ -19,6 +19,7 @@ from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.review import locale_date_order
 from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.translation import tr
 from beholder_engine import Event, InputError, Piece, Progress, Thought
 
 if TYPE_CHECKING:
@@ -42,10 +43,10 @@ class Reply:
     def status(self) -> str:
         """What is happening, until the answer's first word."""
         if self.entry.facts.get("thought"):
-            return "Thinking…"
+            return tr("Thinking…")
         if not (progress := self.progress):
-            return "Starting…"
-        verb = {"text": "Reading the text", "looking": "Looking", "reading": "Reading"}[progress.stage]
+            return tr("Starting…")
+        verb = {"text": tr("Reading the text"), "looking": tr("Looking"), "reading": tr("Reading")}[progress.stage]
         if progress.total == 1:  # some models take a whole picture in one step, whose share cannot be known
             return f"{verb}… {time.monotonic() - self.progress_at:.0f} s"
         return f"{verb}… {progress.done / progress.total:.0%}"
@@ -153,7 +154,7 @@ class GenerationController(QObject):
                 yield from (None for _ in steps)
             except InputError:  # sending gives the whole reason
                 tokens = sum(model.view(each, read_text=False).tokens for each in media)
-                yield f"{counted(tokens, 'token')}: too much to send" if media else None
+                yield tr("{tokens}: too much to send", tokens=counted(tokens, "token")) if media else None
 
         self._preparing = self._engine.stream(work, update=self._show_view, priority=Priority.AHEAD)
 
@@ -234,7 +235,7 @@ def _look_closer(messages: list[StoredMessage]) -> None:
 
 def _describe_views(views: "list[View]") -> str:
     size = "{}×{} · ".format(*views[0].size) if len(views) == 1 else ""
-    return f"{size}seen in {counted(sum(view.tiles for view in views), 'piece')}"
+    return tr("{size}seen in {pieces}", size=size, pieces=counted(sum(view.tiles for view in views), "piece"))
 
 
 def _continued(earlier: dict[str, Any], later: dict[str, Any], offset: int) -> dict[str, Any]:

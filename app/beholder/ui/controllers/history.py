@@ -14,6 +14,7 @@ from beholder.services.history.attachments import Attachments
 from beholder.services.history.records import Attachment, Conversation, StoredMessage
 from beholder.services.history.store import History
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder_engine import Library
 
 UNDO_MS = 12_000
@@ -121,7 +122,7 @@ class HistoryService(QObject):
             self._store = History(self._path)
             self._is_lasting = True
         except StorageError as error:
-            raise StorageError(f"{error} You can still ask, but nothing will be saved.") from error
+            raise StorageError(tr("{error} You can still ask, but nothing will be saved.", error=error)) from error
 
     def _erase(self, key: str | None) -> list[str]:
         def erase(keys: list[str], files: list[str]) -> None:

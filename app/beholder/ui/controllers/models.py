@@ -16,12 +16,13 @@ from beholder.ui.controllers.installs import InstallController
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.recommendation import RecommendationController
 from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.translation import tr
 from beholder_engine import DamagedModel, InputError, InstallProgress, ModelError, ModelInfo, NetworkError
 
 if TYPE_CHECKING:
     from beholder_engine import Embedder, Model
 
-NO_MODEL = "Install a model first."
+NO_MODEL = tr("Install a model first.")
 _LOADING_SETTINGS = {"context_length", "backend", "variant", "threads", "cache_gb"}
 
 
@@ -89,9 +90,9 @@ class ModelController(QObject):
         """For the engine's thread."""
         options = self._preferences.current.load_options()
         model = self.host.get(self.library, model_id, options, progress=self._building.emit, cancel=cancel)
-        running_on = f"Runs on {DEVICES[model.backend]}" + f" ({model.device})" * bool(model.device)
+        running_on = tr("Runs on {value}", value=DEVICES[model.backend]) + f" ({model.device})" * bool(model.device)
         if model.variant:
-            running_on += f" ({self.library.variants()[model.variant]}) · Not yet tested on a real Mac"
+            running_on += tr(" ({value}) · Not yet tested on a real Mac", value=self.library.variants()[model.variant])
         self._used.emit(model.backend_note or running_on, bool(model.backend_note))
         return model
 
@@ -126,13 +127,15 @@ class ModelController(QObject):
         if not self.active:
             return NO_MODEL
         lack = {
-            "pictures": "cannot see pictures",
-            "video": "cannot watch video",
-            "guided": "cannot follow guides",
-            "thinking": "cannot think first",
+            "pictures": tr("cannot see pictures"),
+            "video": tr("cannot watch video"),
+            "guided": tr("cannot follow guides"),
+            "thinking": tr("cannot think first"),
         }
         able = getattr(self.active.capabilities, capability)
-        return "" if able else f"{self.active.name} {lack[capability]}. Choose another model."
+        return (
+            "" if able else tr("{name} {value}. Choose another model.", name=self.active.name, value=lack[capability])
+        )
 
     def refresh(self) -> None:
         library = self.library
@@ -167,7 +170,7 @@ class ModelController(QObject):
             return self.library.free_download(info.id)
 
         def freed(count: int) -> None:
-            self.message.emit(f"{info.name} now takes {readable_size(count)} less.")
+            self.message.emit(tr("{name} now takes {size} less.", name=info.name, size=readable_size(count)))
             self.refresh()
 
         self._tasks.engine.run(free, freed, lambda error: self._fail(info, error))
@@ -199,7 +202,7 @@ class ModelController(QObject):
             return library.remove(info.id) if library.disk_bytes(info.id) else 0
 
         def deleted(freed: int) -> None:
-            self.message.emit(f"Deleted {info.name}, which freed {readable_size(freed)}.")
+            self.message.emit(tr("Deleted {name}, which freed {size}.", name=info.name, size=readable_size(freed)))
             self.refresh()
 
         self.installs.cancel(info.id, lambda: self._tasks.engine.run(delete, deleted, lambda e: self._fail(info, e)))

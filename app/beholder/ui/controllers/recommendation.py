@@ -6,6 +6,7 @@ from beholder.export.errors import describe_error
 from beholder.export.models import describe_next_best
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.translation import tr
 from beholder_engine import Library, ModelInfo, Recommendation
 
 
@@ -29,8 +30,8 @@ class RecommendationController(QObject):
         """The ids of the models to offer, the best first, each with its reason."""
         offers: dict[str, str] = {}
         if found := self.current:
-            best = "Best available" if found.passed_over else "Best for this computer"
-            for info, reason in ((found.best, best), (found.smallest, "Smallest download")):
+            best = tr("Best available") if found.passed_over else tr("Best for this computer")
+            for info, reason in ((found.best, best), (found.smallest, tr("Smallest download"))):
                 if info:
                     offers.setdefault(info.id, reason)
         return offers

@@ -19,6 +19,7 @@ from beholder.ui.convert.result import ResultView
 from beholder.ui.convert.saving import Saver
 from beholder.ui.convert.toolbar import ConvertToolbar
 from beholder.ui.models.card import ModelCard
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import Place, Viewed
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, clear, column, confirm, frame, invitation, with_accessible_name
@@ -26,7 +27,9 @@ from beholder.ui.widgets.notifications import NotificationBar
 from beholder.ui.widgets.panes import Panes
 from beholder_engine import Block, Box
 
-_INTRODUCTION = "Turn pictures and PDFs into text that you can edit, with their headings, tables, figures and formulas."
+_INTRODUCTION = tr(
+    "Turn pictures and PDFs into text that you can edit, with their headings, tables, figures and formulas."
+)
 
 
 class ConvertPage(QStackedWidget):
@@ -48,20 +51,23 @@ class ConvertPage(QStackedWidget):
         self._tell = notice.tell
         self._saver = Saver(self, run, tasks, notice)
         self._shown: tuple[Convertible | None, int] = (None, 0)
-        opener = Button("Open")
+        opener = Button(tr("Open"))
         opener.setProperty("dropdown", True)
         opener.setMenu(menu := QMenu(self))
-        menu.addAction("Files…", self.pick_files)
-        menu.addAction("Folder…", self.pick_folder)
+        menu.addAction(tr("Files…"), self.pick_files)
+        menu.addAction(tr("Folder…"), self.pick_folder)
         self.toolbar = ConvertToolbar(run, self._saver, copy=self._copy, opener=opener)
-        self.section = with_accessible_name(QSpinBox(prefix="Part ", minimum=1), "Part")
+        self.section = with_accessible_name(QSpinBox(prefix=tr("Part "), minimum=1), tr("Part"))
         self.section.setKeyboardTracking(False)
         self.section.valueChanged.connect(self._turn_to)
         viewer.bar.addWidget(self.section)
         viewer.changed.connect(self._show_sections)
         self.result = ResultView(save_table=self._save_table, tell=notice.tell)
         self._offer = column()
-        choices = (Button("Choose files…", self.pick_files, "primary"), Button("Choose a folder…", self.pick_folder))
+        choices = (
+            Button(tr("Choose files…"), self.pick_files, "primary"),
+            Button(tr("Choose a folder…"), self.pick_folder),
+        )
         self.addWidget(invitation(_INTRODUCTION, *choices))
         layout = column(self.toolbar, self._offer, Panes(viewer, self.result, 0.47), spacing=4, margins=(12, 2, 12, 10))
         layout.setStretch(2, 1)
@@ -88,11 +94,11 @@ class ConvertPage(QStackedWidget):
         self._tasks.files.run(lambda: from_paths(paths), self.run.start)
 
     def pick_files(self) -> None:
-        if files := QFileDialog.getOpenFileNames(self, "Convert files", str(Path.home()))[0]:
+        if files := QFileDialog.getOpenFileNames(self, tr("Convert files"), str(Path.home()))[0]:
             self.open_paths(list(map(Path, files)))
 
     def pick_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Convert a folder", str(Path.home())):
+        if folder := QFileDialog.getExistingDirectory(self, tr("Convert a folder"), str(Path.home())):
             self.open_paths([Path(folder)])
 
     def _refresh(self) -> None:
@@ -139,7 +145,9 @@ class ConvertPage(QStackedWidget):
         elif file and file.problem:
             self.result.show_message(file.problem, "problem")
         else:
-            self.result.show_message("Converting…" if self.run.is_running else "This page has not been converted.")
+            self.result.show_message(
+                tr("Converting…") if self.run.is_running else tr("This page has not been converted.")
+            )
 
     def _correct(self, at: int, block: Block) -> None:
         file, number = self._shown
@@ -159,12 +167,18 @@ class ConvertPage(QStackedWidget):
                 self.run.correct(file, Corrections())
                 self._show_result()
 
-        confirm(self, "Discard your corrections of this file?", "It is then as it was converted.", "Discard", discard)
+        confirm(
+            self,
+            tr("Discard your corrections of this file?"),
+            tr("It is then as it was converted."),
+            tr("Discard"),
+            discard,
+        )
 
     def _copy(self) -> None:
         def copy(text: str) -> None:
             QGuiApplication.clipboard().setText(text)
-            self._tell(f"Copied {counted(len(pages), 'page')} as Markdown.")
+            self._tell(tr("Copied {pages} as Markdown.", pages=counted(len(pages), "page")))
 
         self.result.flush()
         pages = self.toolbar.file.converted() if self.toolbar.file else []

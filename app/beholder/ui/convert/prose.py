@@ -11,6 +11,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QFont, QTextCharFormat, QTextFormat
 from PySide6.QtWidgets import QTextEdit
 
+from beholder.ui.translation import tr
 from beholder.ui.widgets.theme import colour
 from beholder_engine import Block, Span
 
@@ -28,7 +29,7 @@ class ProseEditor(QTextEdit):
     def __init__(self, block: Block) -> None:
         super().__init__(acceptRichText=False, tabChangesFocus=True)
         self.setObjectName("block")
-        self.setAccessibleName(f"Converted {block.kind}")
+        self.setAccessibleName(tr("Converted {kind}", kind=block.kind))
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAcceptDrops(False)

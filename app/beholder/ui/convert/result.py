@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 from beholder.export.converted.cells import Rows
 from beholder.ui.convert.prose import ProseEditor
 from beholder.ui.convert.table import TableEditor
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, clear, column, frame, label, row, with_accessible_name
 from beholder.ui.widgets.flow import flow
 
@@ -40,7 +41,7 @@ class ResultView(QScrollArea):
         self.editors: list[ProseEditor] = []
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._undo = Button("Discard my corrections…", self.undo_wanted.emit, "chip")
+        self._undo = Button(tr("Discard my corrections…"), self.undo_wanted.emit, "chip")
         self.setWidget(frame(column(self._parts, flow(self._undo), None, margins=(10, 2, 6, 12)), "page"))
 
     def show_message(self, text: str, role: str = "muted") -> None:
@@ -55,10 +56,15 @@ class ResultView(QScrollArea):
         for at, block in enumerate(page.blocks):
             self._parts.addWidget(self._table(at, block) if block.rows else self._prose(at, block))
         if page.left_out:
-            listed = "\n".join(f"Left out as a {each.reason}: {each.text}" for each in page.left_out[:_MAX_LISTED])
+            listed = "\n".join(
+                tr("Left out as a {reason}: {text}", reason=each.reason, text=each.text)
+                for each in page.left_out[:_MAX_LISTED]
+            )
             margins = label(listed + "\n…" * (len(page.left_out) > _MAX_LISTED), "small", wrap=True)
             margins.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            self._parts.addWidget(frame(column(margins, flow(Button("Put back", self.margins_wanted.emit, "action")))))
+            self._parts.addWidget(
+                frame(column(margins, flow(Button(tr("Put back"), self.margins_wanted.emit, "action"))))
+            )
 
     def flush(self) -> None:
         """Hand on what has just been typed."""
@@ -83,9 +89,9 @@ class ResultView(QScrollArea):
                     width, height, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
                 )
             pixmap.setDevicePixelRatio(ratio)
-            editor.setPlaceholderText("Caption")
+            editor.setPlaceholderText(tr("Caption"))
             return frame(
-                column(with_accessible_name(QLabel(pixmap=pixmap), block.label or "Figure"), editor, spacing=2)
+                column(with_accessible_name(QLabel(pixmap=pixmap), block.label or tr("Figure")), editor, spacing=2)
             )
         if block.kind != "item":
             return editor

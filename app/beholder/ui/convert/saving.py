@@ -16,11 +16,12 @@ from beholder.export.text import counted
 from beholder.ui.controllers.convert import ConvertController
 from beholder.ui.controllers.convertibles import Convertible
 from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.translation import tr
 from beholder.ui.widgets.desktop import open_file
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder_engine import InputError, write_atomically
 
-SAVED_AS = FORMATS | {".pdf": "Searchable PDF"}
+SAVED_AS = FORMATS | {".pdf": tr("Searchable PDF")}
 _TABLE_FORMATS = {".xlsx": "Excel", ".csv": "CSV"}
 Writer = Callable[[threading.Event], bytes]
 
@@ -39,13 +40,13 @@ class Saver:
         stem = _stem(file) + " (searchable)" * (suffix == ".pdf")
         if path := self._ask(stem, {suffix: SAVED_AS[suffix]}):
             missing = 0 if suffix == ".pdf" else len(file.numbers) - len(file.pages)
-            remark = f"It lacks {counted(missing, 'page')} not yet converted." if missing else ""
+            remark = tr("It lacks {pages} not yet converted.", pages=counted(missing, "page")) if missing else ""
             self._write(
                 [(path, _writer(file, suffix))], partial(self._notice.tell_saved, path, remark), is_pdf=suffix == ".pdf"
             )
 
     def save_table(self, file: Convertible, rows: Rows) -> None:
-        if path := self._ask(f"{_stem(file)} table", _TABLE_FORMATS):
+        if path := self._ask(tr("{stem} table", stem=_stem(file)), _TABLE_FORMATS):
             self._write(
                 [(path, lambda _: table_bytes(rows, path.suffix.lower()))], partial(self._notice.tell_saved, path)
             )
@@ -55,19 +56,24 @@ class Saver:
         files = [each for each in self._run.files if each.is_done and not each.problem]
         if suffix == ".xlsx":
             files = [each for each in files if any(block.rows for page in each.converted() for block in page.blocks)]
-        if chosen := QFileDialog.getExistingDirectory(self._parent, "Save all in a folder", str(self._folder)):
+        if chosen := QFileDialog.getExistingDirectory(self._parent, tr("Save all in a folder"), str(self._folder)):
             self._folder = Path(chosen)
             names = (PurePosixPath(each.name).parent / f"{_stem(each)}{suffix}" for each in files)
             jobs = [(self._folder / name, _writer(file, suffix)) for name, file in zip(names, files, strict=True)]
-            message = f"Saved {len(files):,} of {counted(len(self._run.files), 'file')} in {self._folder.name}."
-            tell = partial(self._notice.tell, message, ("Show in Folder", partial(open_file, self._folder)))
+            message = tr(
+                "Saved {files:,} of {files2} in {name}.",
+                files=len(files),
+                files2=counted(len(self._run.files), "file"),
+                name=self._folder.name,
+            )
+            tell = partial(self._notice.tell, message, (tr("Show in Folder"), partial(open_file, self._folder)))
             self._write(jobs, tell, is_pdf=suffix == ".pdf", replaces=False)
 
     def _ask(self, stem: str, formats: dict[str, str]) -> Path | None:
         filters = {f"{name} (*{suffix})": suffix for suffix, name in formats.items()}
         first = next(iter(formats))
         file, chosen = QFileDialog.getSaveFileName(
-            self._parent, "Save", str(self._folder / f"{stem}{first}"), ";;".join(filters)
+            self._parent, tr("Save"), str(self._folder / f"{stem}{first}"), ";;".join(filters)
         )
         if not file:
             return None
@@ -93,7 +99,7 @@ class Saver:
                 write_atomically(path if replaces else _free(path), write(cancel))
 
         if is_pdf:
-            self._notice.tell("Making the searchable PDF…")
+            self._notice.tell(tr("Making the searchable PDF…"))
         (self._tasks.text if is_pdf else self._tasks.files).stream(work, done=lambda _: tell())
 
 
@@ -106,7 +112,7 @@ def _writer(file: Convertible, suffix: str) -> Writer:
 
 def _searchable(file: Convertible, cancel: threading.Event) -> bytes:
     if not file.numbers:
-        raise InputError(f"{file.name} has not been opened yet.")
+        raise InputError(tr("{name} has not been opened yet.", name=file.name))
     source = file.path or file.picture(file.numbers[0])
     changed = {number: file.corrections.changed_blocks(page) for number, page in dict(file.pages).items()}
     return beholder_engine.searchable_pdf(

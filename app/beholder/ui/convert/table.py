@@ -8,6 +8,7 @@ from PySide6.QtGui import QFont, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QMenu, QTableWidget, QTableWidgetItem, QWidget
 
 from beholder.export.converted.cells import Rows, printed_rows
+from beholder.ui.translation import tr
 from beholder.ui.widgets.clipboard import copy_rows
 from beholder.ui.widgets.controls import Button, ElidedLabel, column, row, with_accessible_name
 
@@ -118,14 +119,14 @@ class CellGrid(QTableWidget):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         commands: Sequence[tuple[str, Callable[[], None]]] = (
-            ("Copy", self.copy),
-            ("Insert Row Above", partial(self.insert_row, y)),
-            ("Insert Row Below", partial(self.insert_row, y + 1)),
-            ("Insert Column Left", partial(self.insert_column, x)),
-            ("Insert Column Right", partial(self.insert_column, x + 1)),
-            ("Delete Row", partial(self.delete_row, y)),
-            ("Delete Column", partial(self.delete_column, x)),
-            ("Undo", self.undo),
+            (tr("Copy"), self.copy),
+            (tr("Insert Row Above"), partial(self.insert_row, y)),
+            (tr("Insert Row Below"), partial(self.insert_row, y + 1)),
+            (tr("Insert Column Left"), partial(self.insert_column, x)),
+            (tr("Insert Column Right"), partial(self.insert_column, x + 1)),
+            (tr("Delete Row"), partial(self.delete_row, y)),
+            (tr("Delete Column"), partial(self.delete_column, x)),
+            (tr("Undo"), self.undo),
         )
         for text, command in commands:
             menu.addAction(text).triggered.connect(lambda _=False, command=command: command())
@@ -137,16 +138,16 @@ class TableEditor(QWidget):
 
     def __init__(self, rows: Rows, *, save: Callable[[Rows], object], tell: Callable[[str], object]) -> None:
         super().__init__()
-        self.grid = with_accessible_name(CellGrid(rows), "Table")
+        self.grid = with_accessible_name(CellGrid(rows), tr("Table"))
         self._tell = tell
         hint = ElidedLabel("small")
-        hint.setText("Double-click a cell to correct it.")
+        hint.setText(tr("Double-click a cell to correct it."))
         buttons = (
-            Button("Copy table", self._copy, "action"),
-            Button("Save table…", lambda: save(self.grid.rows), "action"),
+            Button(tr("Copy table"), self._copy, "action"),
+            Button(tr("Save table…"), lambda: save(self.grid.rows), "action"),
         )
         self.setLayout(column(self.grid, row(*buttons, hint, spacing=6), spacing=0, margins=(0, 0, 0, 10)))
 
     def _copy(self) -> None:
         copy_rows(printed_rows(self.grid.rows))
-        self._tell("Copied the table. Paste it into a spreadsheet.")
+        self._tell(tr("Copied the table. Paste it into a spreadsheet."))

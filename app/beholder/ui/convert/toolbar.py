@@ -9,6 +9,7 @@ from beholder.export.text import counted
 from beholder.ui.controllers.convert import ConvertController
 from beholder.ui.controllers.convertibles import Convertible
 from beholder.ui.convert.saving import SAVED_AS, Saver
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, ElidedLabel, column, progress_bar, row, with_accessible_name
 
 
@@ -19,13 +20,13 @@ class ConvertToolbar(QWidget):
         super().__init__()
         self._run = run
         self._saver = saver
-        self.chooser = with_accessible_name(QComboBox(minimumContentsLength=6), "File")
+        self.chooser = with_accessible_name(QComboBox(minimumContentsLength=6), tr("File"))
         self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.status = ElidedLabel("small")
-        self._bar = progress_bar("Converting")
-        self._pause = Button("Stop", lambda: run.stop() if run.is_running else run.resume())
-        self._copy = Button("Copy Markdown", copy)
-        self._save = Button("Save as", role="primary")
+        self._bar = progress_bar(tr("Converting"))
+        self._pause = Button(tr("Stop"), lambda: run.stop() if run.is_running else run.resume())
+        self._copy = Button(tr("Copy Markdown"), copy)
+        self._save = Button(tr("Save as"), role="primary")
         self.save_menu = QMenu(self)
         self._save.setMenu(self.save_menu)
         self._save.setProperty("dropdown", True)
@@ -51,7 +52,7 @@ class ConvertToolbar(QWidget):
         if len(self._run.files) > 1:
             self.save_menu.addSeparator()
             for suffix, name in SAVED_AS.items():
-                self.save_menu.addAction(f"All files: {name}…", partial(self._saver.save_all, suffix))
+                self.save_menu.addAction(tr("All files: {name}…", name=name), partial(self._saver.save_all, suffix))
 
     def save_shown(self, suffix: str) -> None:
         if self.file and self.file.pages:
@@ -64,7 +65,7 @@ class ConvertToolbar(QWidget):
         done = sum(1 if each.is_done else len(each.pages) / max(1, len(each.numbers)) for each in files)
         self._bar.setValue(round(1000 * done / max(1, len(files))))
         self._bar.setVisible(run.is_running)
-        self._pause.set_text("Stop" if run.is_running else "Resume")
+        self._pause.set_text(tr("Stop") if run.is_running else tr("Resume"))
         self._pause.setVisible(run.is_running or not all(each.is_done for each in files))
         self._copy.setEnabled(has_pages)
         self._save.setEnabled(any(each.pages for each in files))
@@ -77,13 +78,19 @@ class ConvertToolbar(QWidget):
         if not run.is_running:
             pages = counted(sum(len(each.pages) for each in run.files), "page")
             skipped = sum(bool(each.problem) for each in run.files)
-            verb = "Converted" if all(each.is_done for each in run.files) else "Stopped after"
-            return f"{verb} {pages}" + f", skipped {counted(skipped, 'file')}" * bool(skipped)
+            verb = tr("Converted") if all(each.is_done for each in run.files) else tr("Stopped after")
+            return f"{verb} {pages}" + tr(", skipped {files}", files=counted(skipped, "file")) * bool(skipped)
         if not (file := run.working_on):
-            return "Starting…"
-        parts = [f"file {run.files.index(file) + 1} of {len(run.files)}"] * (len(run.files) > 1)
-        parts += [f"page {min(len(file.pages) + 1, len(file.numbers))} of {len(file.numbers)}"] * (
-            len(file.numbers) > 1
+            return tr("Starting…")
+        parts = [tr("file {number} of {files}", number=run.files.index(file) + 1, files=len(run.files))] * (
+            len(run.files) > 1
         )
-        parts += [f"formula {run.formulas.done + 1} of {run.formulas.total}"] if run.formulas else []
-        return f"Converting {', '.join(parts)}".strip() + "…"
+        parts += [
+            tr("page {min} of {numbers}", min=min(len(file.pages) + 1, len(file.numbers)), numbers=len(file.numbers))
+        ] * (len(file.numbers) > 1)
+        parts += (
+            [tr("formula {number} of {total}", number=run.formulas.done + 1, total=run.formulas.total)]
+            if run.formulas
+            else []
+        )
+        return tr("Converting {names}", names=", ".join(parts)).strip() + "…"

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from beholder.services.search.hits import Hit
 from beholder.ui.find.thumbnails import RADIUS, TILE, ThumbnailCache
+from beholder.ui.translation import tr
 from beholder.ui.widgets.desktop import displayable
 from beholder.ui.widgets.theme import colour
 
@@ -41,7 +42,7 @@ class HitListModel(QAbstractListModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         hit = self.hits[index.row()]
         if role == Role.DisplayRole:
-            return displayable(hit.name) + (", duplicate" if hit.duplicate else "")
+            return displayable(hit.name) + (tr(", duplicate") if hit.duplicate else "")
         return f"<qt>{html.escape(displayable(hit.file))}</qt>" if role == Role.ToolTipRole else None
 
 
@@ -80,13 +81,13 @@ class HitDelegate(QStyledItemDelegate):
         painter.drawText(caption, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextSingleLine, name)
         if hit.duplicate:
             badge = QRect(
-                tile.left() + 6, tile.top() + 6, painter.fontMetrics().horizontalAdvance("Duplicate") + 16, 20
+                tile.left() + 6, tile.top() + 6, painter.fontMetrics().horizontalAdvance(tr("Duplicate")) + 16, 20
             )
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor(colour("accent")))
             painter.drawRoundedRect(badge, 10, 10)
             painter.setPen(QColor("white"))
-            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "Duplicate")
+            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, tr("Duplicate"))
         painter.restore()
 
 
@@ -96,7 +97,7 @@ class HitGrid(QListView):
     def __init__(self, thumbnails: ThumbnailCache) -> None:
         super().__init__(uniformItemSizes=True)
         self.setObjectName("hits")
-        self.setAccessibleName("Results")
+        self.setAccessibleName(tr("Results"))
         self._model = HitListModel()
         self._delegate = HitDelegate(self._model, thumbnails)
         self.setModel(self._model)

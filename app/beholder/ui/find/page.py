@@ -19,6 +19,7 @@ from beholder.ui.find.grid import HitGrid
 from beholder.ui.find.placeholder import Placeholder
 from beholder.ui.find.status import FoldersButton, IndexStatus
 from beholder.ui.find.thumbnails import ThumbnailCache
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import Place, Viewed
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, column, frame, line_edit, row
@@ -54,7 +55,7 @@ class FindPage(QWidget):
         self._files = tasks.files
         self._notice = notice
         self._shown: Hit | None = None
-        self.box = line_edit("Describe a picture", "Describe a picture, or drop one here")
+        self.box = line_edit(tr("Describe a picture"), tr("Describe a picture, or drop one here"))
         self.box.setMaxLength(_MAX_TYPED)
         self.box.setClearButtonEnabled(True)
         self.box.setAcceptDrops(False)
@@ -67,11 +68,11 @@ class FindPage(QWidget):
         self._stack.addWidget(self.grid)
         self.status = IndexStatus(index)
         commands: dict[str, Callable[[], object]] = {
-            "Open": lambda: self._hand_over(open_file),
-            "Show in folder": lambda: self._hand_over(show_in_file_manager),
-            "Find similar": self._find_similar,
-            "Attach": lambda: self._with_selection(self.attach_wanted.emit),
-            "Ask": lambda: self._with_selection(self.question_wanted.emit),
+            tr("Open"): lambda: self._hand_over(open_file),
+            tr("Show in folder"): lambda: self._hand_over(show_in_file_manager),
+            tr("Find similar"): self._find_similar,
+            tr("Attach"): lambda: self._with_selection(self.attach_wanted.emit),
+            tr("Ask"): lambda: self._with_selection(self.question_wanted.emit),
         }
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for name, command in commands.items():
@@ -91,7 +92,7 @@ class FindPage(QWidget):
         self.box.returnPressed.connect(self._enter_grid)
         down = QShortcut(QKeySequence("Down"), self.box, context=Qt.ShortcutContext.WidgetShortcut)
         down.activated.connect(self._enter_grid)
-        self.grid.activated.connect(commands["Open"])
+        self.grid.activated.connect(commands[tr("Open")])
         self.grid.selectionModel().selectionChanged.connect(self._refresh)
         find.found.connect(self._on_found)
         index.changed.connect(self._refresh)
@@ -113,7 +114,7 @@ class FindPage(QWidget):
             name, content = files[0]
             self._search_like(lambda: content, name)
         else:
-            self._search_like(picture_reader(data), "the pasted picture")
+            self._search_like(picture_reader(data), tr("the pasted picture"))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.controller.set_watched(True)
@@ -140,14 +141,24 @@ class FindPage(QWidget):
 
     def _with_selection(self, use: Callable[[list[Hit]], object]) -> None:
         if len(hits := self.grid.selection) > MAX_CHOSEN:
-            self._notice.report(InputError(f"{counted(len(hits), 'picture')} are selected. Choose up to {MAX_CHOSEN}."))
+            self._notice.report(
+                InputError(
+                    tr(
+                        "{pictures} are selected. Choose up to {max_chosen}.",
+                        pictures=counted(len(hits), "picture"),
+                        max_chosen=MAX_CHOSEN,
+                    )
+                )
+            )
         elif hits:
             use(hits)
 
     def _hand_over(self, to: Callable[[Path], bool]) -> None:
         def give(path: Path) -> None:
             if not to(path):
-                self._notice.report(InputError(f"This computer has no program that opens {displayable(path.name)}."))
+                self._notice.report(
+                    InputError(tr("This computer has no program that opens {name}.", name=displayable(path.name)))
+                )
 
         def missing(error: Exception) -> None:
             self._notice.report(error)
@@ -171,7 +182,12 @@ class FindPage(QWidget):
 
     def _refresh(self) -> None:
         query = self.controller.query
-        self._like.set_text(f"Like {self.fontMetrics().elidedText(query.name, Qt.TextElideMode.ElideMiddle, 200)}")
+        self._like.set_text(
+            tr(
+                "Like {elidedtext}",
+                elidedtext=self.fontMetrics().elidedText(query.name, Qt.TextElideMode.ElideMiddle, 200),
+            )
+        )
         self._like.setVisible(query.like is not None)
         hit = next(iter(self.grid.selection), None)
         if self.viewer.isHidden() == bool(hit):

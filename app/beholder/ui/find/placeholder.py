@@ -9,6 +9,7 @@ from beholder.ui.controllers.find import FindController, Query
 from beholder.ui.controllers.indexing import IndexController
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.models.card import ModelCard
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, centred, clear, column, frame, label, row
 
 
@@ -28,8 +29,8 @@ class Placeholder(QWidget):
         self.text = label(role="muted", wrap=True)
         for each in (self.title, self.text):
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._pick = Button("Choose a folder…", pick, glyph="folder")
-        self._closest = Button("Show the closest", find.show_closest)
+        self._pick = Button(tr("Choose a folder…"), pick, glyph="folder")
+        self._closest = Button(tr("Show the closest"), find.show_closest)
         buttons = row(None, self._pick, self._closest, None)
         self.setLayout(centred(frame(column(None, self.title, self.text, self._offer, buttons, None, spacing=14)), 540))
         index.changed.connect(self._refresh)
@@ -55,22 +56,26 @@ class Placeholder(QWidget):
     def _words(self) -> tuple[str, str]:
         index = self._index
         find = self._find
-        invitation = "Find a picture by describing it"
+        invitation = tr("Find a picture by describing it")
         if problem := find.problem or ("" if index.store else index.problem):
-            return "That could not be searched", problem
+            return tr("That could not be searched"), problem
         if self.card:
-            return invitation, "This needs one more model, which downloads once. Your pictures stay on this computer."
+            return invitation, tr(
+                "This needs one more model, which downloads once. Your pictures stay on this computer."
+            )
         if not index.ready:
             return "", ""
         if not index.folders:
             return (
                 invitation,
-                "Choose the folders to search. Beholder only reads them, and nothing leaves this computer.",
+                tr("Choose the folders to search. Beholder only reads them, and nothing leaves this computer."),
             )
         unfinished = index.progress or index.paused
         if find.answered in (None, Query()):
             busy = unfinished or index.scanning or find.answered is None
-            return ("", "Pictures appear here as they are looked at.") if busy else ("No pictures here", "")
+            return ("", tr("Pictures appear here as they are looked at.")) if busy else (tr("No pictures here"), "")
         if unfinished:
-            return "Nothing fits", "Some files have not been looked at or read yet."
-        return "Nothing fits", "No picture is like that one." if find.query.like else "Try other words, or fewer."
+            return tr("Nothing fits"), tr("Some files have not been looked at or read yet.")
+        return tr("Nothing fits"), tr("No picture is like that one.") if find.query.like else tr(
+            "Try other words, or fewer."
+        )

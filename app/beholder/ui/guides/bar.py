@@ -11,24 +11,25 @@ from beholder.core.guides import GuideSpec, Kind, load_guides, presets, store_gu
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.guides.editor import FieldsEditor
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, column, frame, line_edit, row, set_tooltip
 from beholder.ui.widgets.flow import flow
 from beholder_engine import data_folder
 
 KINDS: dict[Kind, tuple[str, str]] = {
-    "free": ("Free text", "The model answers in its own words."),
-    "yes_no": ("Yes/No", "Yes or no, and how sure."),
-    "choice": ("Choice", "Options, with commas between: cat, dog, bird"),
-    "score": ("Score", "Levels from lowest to highest: blurry, soft, sharp"),
-    "fields": ("Fields", "Named fields, as a form or a table."),
-    "pattern": ("Pattern", r"A regular expression for the whole answer: \d{4}-\d\d"),
+    "free": (tr("Free text"), tr("The model answers in its own words.")),
+    "yes_no": (tr("Yes/No"), tr("Yes or no, and how sure.")),
+    "choice": (tr("Choice"), tr("Options, with commas between: cat, dog, bird")),
+    "score": (tr("Score"), tr("Levels from lowest to highest: blurry, soft, sharp")),
+    "fields": (tr("Fields"), tr("Named fields, as a form or a table.")),
+    "pattern": (tr("Pattern"), tr(r"A regular expression for the whole answer: \d{4}-\d\d")),
 }
 
 _PURPOSES: dict[Kind, str] = {
-    "choice": "The answer is one of the options that you list.",
-    "score": "The answer is a place on a scale whose levels you list.",
-    "fields": "Fill in named fields, such as a receipt's total and date, from what is printed.",
-    "pattern": "The answer has exactly the form that you give, as a regular expression.",
+    "choice": tr("The answer is one of the options that you list."),
+    "score": tr("The answer is a place on a scale whose levels you list."),
+    "fields": tr("Fill in named fields, such as a receipt's total and date, from what is printed."),
+    "pattern": tr("The answer has exactly the form that you give, as a regular expression."),
 }
 
 
@@ -50,14 +51,14 @@ class GuideBar(QWidget):
         for toggle in self.toggles.values():
             toggle.setCheckable(True)
             group.addButton(toggle)
-        self.source = line_edit("Options")
+        self.source = line_edit(tr("Options"))
         self.source.textEdited.connect(lambda text: self.set_spec(replace(self.spec, source=text)))
-        self._picker = Button("Choose fields")
+        self._picker = Button(tr("Choose fields"))
         self.menu = QMenu(self)
         self._picker.setProperty("dropdown", True)
         self._picker.setMenu(self.menu)
         self.menu.aboutToShow.connect(self._fill_menu)
-        self._fields = frame(row(self._picker, Button("Edit fields…", lambda: self.edit_fields(self.spec)), None))
+        self._fields = frame(row(self._picker, Button(tr("Edit fields…"), lambda: self.edit_fields(self.spec)), None))
         self.setLayout(column(flow(*self.toggles.values(), spacing=2), self.source, self._fields, spacing=6))
         models.changed.connect(self._refresh)
         disk.run(presets, self._presets.extend)
@@ -103,7 +104,7 @@ class GuideBar(QWidget):
             if self.source.text() != self.spec.source:
                 self.source.setText(self.spec.source)
         self._fields.setVisible(self._kind == "fields")
-        self._picker.set_text(self._specs["fields"].name or "Your fields")
+        self._picker.set_text(self._specs["fields"].name or tr("Your fields"))
 
     def _fill_menu(self) -> None:
         self.menu.clear()
@@ -111,9 +112,9 @@ class GuideBar(QWidget):
             for spec in group:
                 self.menu.addAction(spec.name.replace("&", "&&"), partial(self.set_spec, spec))
             self.menu.addSeparator()
-        self.menu.addAction("New Fields…", lambda: self.edit_fields(GuideSpec("fields")))
+        self.menu.addAction(tr("New Fields…"), lambda: self.edit_fields(GuideSpec("fields")))
         if self.spec in self._saved:
-            self.menu.addAction("Delete This Guide", lambda: self._store(self.spec.name, None))
+            self.menu.addAction(tr("Delete This Guide"), lambda: self._store(self.spec.name, None))
 
     def _on_edited(self, spec: GuideSpec) -> None:
         self.set_spec(spec)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QPlainTextEdit, Q
 from beholder.core.guides import Field, GuideSpec, fields_of, schema_of
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.guides.field_list import FieldList
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import (
     Button,
     column,
@@ -32,29 +33,29 @@ class FieldsEditor(QDialog):
 
     def __init__(self, parent: QWidget, spec: GuideSpec, queue: TaskQueue) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Fields")
+        self.setWindowTitle(tr("Fields"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._queue = queue
         self._job = 0
         self._shown: list[Field] | None = None  # the table as last filled from the schema
         self.fields = FieldList()
         self.notice = NotificationBar()
-        self._too_rich = label("This schema says more than the table can show. Edit it as JSON Schema.", "muted")
+        self._too_rich = label(tr("This schema says more than the table can show. Edit it as JSON Schema."), "muted")
         self.document = with_accessible_name(
-            QCheckBox("These pictures are documents: take the fields from what is printed"), "For documents"
+            QCheckBox(tr("These pictures are documents: take the fields from what is printed")), tr("For documents")
         )
         self.schema = with_accessible_name(QPlainTextEdit(spec.source, tabChangesFocus=True), "JSON Schema")
         self.schema.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.tabs = with_accessible_name(QTabWidget(), "Way of editing")
+        self.tabs = with_accessible_name(QTabWidget(), tr("Way of editing"))
         self.tabs.addTab(
             scrolling(column(self._too_rich, self.fields, self.document, None, margins=(0, 14, 0, 0))),
-            "Fields",
+            tr("Fields"),
         )
-        opening = row(Button("Open a file…", self._open), None)
+        opening = row(Button(tr("Open a file…"), self._open), None)
         self.tabs.addTab(frame(column(self.schema, opening, margins=(0, 14, 0, 0))), "JSON Schema")
-        self.name = line_edit("Guide name", "Name it, to keep it among your guides", spec.name)
-        self.use = Button("Use these fields", self._use, "primary")
-        footer = row(self.name, Button("Cancel", self.reject), self.use)
+        self.name = line_edit(tr("Guide name"), tr("Name it, to keep it among your guides"), spec.name)
+        self.use = Button(tr("Use these fields"), self._use, "primary")
+        footer = row(self.name, Button(tr("Cancel"), self.reject), self.use)
         self.setLayout(column(self.tabs, self.notice, footer, spacing=12, margins=(20, 8, 20, 18)))
         self.resize(860, 560)
         keep_on_screen(self)
@@ -95,7 +96,7 @@ class FieldsEditor(QDialog):
         def read() -> str:
             return json.dumps(parse_schema(Path(file).read_bytes(), Path(file).name), indent=2, ensure_ascii=False)
 
-        if file := QFileDialog.getOpenFileName(self, "Open a JSON Schema", "", "JSON (*.json);;All files (*)")[0]:
+        if file := QFileDialog.getOpenFileName(self, tr("Open a JSON Schema"), "", "JSON (*.json);;All files (*)")[0]:
             self._job = self._queue.run(read, self.schema.setPlainText, self.notice.report)
 
     def _use(self) -> None:
@@ -104,7 +105,7 @@ class FieldsEditor(QDialog):
             return
         spec = GuideSpec("fields", self.schema.toPlainText(), self.name.text().strip())
         if not spec.source.strip():
-            self.notice.report(InputError("Add at least one field."))
+            self.notice.report(InputError(tr("Add at least one field.")))
             return
 
         def accepted(_: object) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from beholder.core.guides import FIELD_TYPES, TABLE, Field
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import (
     Button,
     IconButton,
@@ -26,20 +27,20 @@ class FieldRow(QWidget):
 
     def __init__(self, field: Field, remove: Callable[[FieldRow], object], *, is_column: bool) -> None:
         super().__init__()
-        self.name = line_edit("Field name", "Name", field.name)
+        self.name = line_edit(tr("Field name"), tr("Name"), field.name)
         self.name.setFixedWidth(140)
-        self.kind = with_accessible_name(QComboBox(), "Field type")
+        self.kind = with_accessible_name(QComboBox(), tr("Field type"))
         self.kind.addItems(list(FIELD_TYPES) if is_column else [*FIELD_TYPES, TABLE])
         self.kind.setCurrentText(field.type)
-        self.description = line_edit("Field description", "What to look for", field.description)
+        self.description = line_edit(tr("Field description"), tr("What to look for"), field.description)
         self.description.setCursorPosition(0)
-        self.is_list = with_accessible_name(QCheckBox("List"), "List")
+        self.is_list = with_accessible_name(QCheckBox(tr("List")), tr("List"))
         self.is_list.setChecked(field.is_list)
-        set_tooltip(self.is_list, "It can have several values.")
-        self.optional = with_accessible_name(QCheckBox("Optional"), "Optional")
+        set_tooltip(self.is_list, tr("It can have several values."))
+        self.optional = with_accessible_name(QCheckBox(tr("Optional")), tr("Optional"))
         self.optional.setChecked(field.optional)
-        set_tooltip(self.optional, "It is left out where it does not apply.")
-        removal = IconButton("close", "Remove this field", lambda: remove(self))
+        set_tooltip(self.optional, tr("It is left out where it does not apply."))
+        removal = IconButton("close", tr("Remove this field"), lambda: remove(self))
         layout = column(row(self.name, self.kind, self.description, self.is_list, self.optional, removal))
         self.columns = None if is_column else FieldList(are_columns=True)
         self.setLayout(layout)
@@ -72,7 +73,7 @@ class FieldList(QWidget):
         self.rows: list[FieldRow] = []
         self._are_columns = are_columns
         self._list = column()
-        text, role = ("Add column", "chip") if are_columns else ("Add field", "")
+        text, role = (tr("Add column"), "chip") if are_columns else (tr("Add field"), "")
         add = Button(text, lambda: self.add_field(Field("")).name.setFocus(), role, "plus")
         self.setLayout(column(self._list, row(add, None), margins=(28 * are_columns, 0, 0, 0)))
 

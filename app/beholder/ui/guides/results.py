@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout
 from beholder.export.tables import child_pointer, flatten, is_table, table_of
 from beholder.services.review.columns import display, schema_at
 from beholder.services.review.record import Record
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import label, progress_bar
 
 VALUE_SCHEME = "value"  # of a link to a value, whose pointer follows in hexadecimal
@@ -43,9 +44,13 @@ def fields_html(record: Record) -> str:
 
 
 def decision_html(result: dict[str, Any]) -> str:
-    text = "None of these" if result["none_fit"] else "Not sure" if result.get("unsure") else str(result["choice"])
+    text = (
+        tr("None of these") if result["none_fit"] else tr("Not sure") if result.get("unsure") else str(result["choice"])
+    )
     if result["score"] is not None and not result["none_fit"]:
-        text += f" ({result['score'] + 1:.1f} of {len(result['probabilities'])})"
+        text += tr(
+            " ({number:.1f} of {probabilities})", number=result["score"] + 1, probabilities=len(result["probabilities"])
+        )
     return f'<span style="font-weight: 600">{html.escape(text)}</span>'
 
 

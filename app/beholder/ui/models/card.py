@@ -8,6 +8,7 @@ from beholder.export.text import describe_flaw, describe_install, readable_size
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.models.scores import ScoreBars
 from beholder.ui.models.storage import StorageRow
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, IconButton, column, confirm, label, progress_bar, row
 from beholder_engine import ModelInfo, Recommendation
 
@@ -23,13 +24,13 @@ class ModelCard(QFrame):
         self.setObjectName("card")
         self._models = models
         self._info = info
-        self._badge = label("Active", "badge")
+        self._badge = label(tr("Active"), "badge")
         self._merit = label(role="badge")
         self._status = label(role="small", wrap=True)
         self._problem = label(role="problem", wrap=True)
-        self._bar = progress_bar(f"Installing {info.name}")
-        self.action = Button("Install", self._act, "primary" if prominent and primary else "")
-        self.delete = IconButton("delete", f"Delete {info.name}", self._ask_to_delete)
+        self._bar = progress_bar(tr("Installing {name}", name=info.name))
+        self.action = Button(tr("Install"), self._act, "primary" if prominent and primary else "")
+        self.delete = IconButton("delete", tr("Delete {name}", name=info.name), self._ask_to_delete)
         self._badge.setFixedHeight(20)
         self._merit.setFixedHeight(20)
         heading = row(label(info.name, "heading"), self._badge, self._merit, None, self.action, self.delete)
@@ -71,15 +72,15 @@ class ModelCard(QFrame):
         self.action.setEnabled(not (install and install.is_cancelled))
         self._badge.setVisible(active)
         self.delete.setVisible((info.status != "available" or install is not None) and not info.is_bundled)
-        status = models.running_on if active else "Unfinished" if info.status == "unfinished" else ""
+        status = models.running_on if active else tr("Unfinished") if info.status == "unfinished" else ""
         if info.helper and info.installed and not info.is_bundled:
-            status = f"Installed, and takes {readable_size(models.sizes.get(info.id, 0))}"
+            status = tr("Installed, and takes {size}", size=readable_size(models.sizes.get(info.id, 0)))
         if install and install.is_cancelled:
-            status = "Cancelling…"
+            status = tr("Cancelling…")
         elif progress:
             status = describe_install(progress)
         elif install or loading:
-            status = "Starting…" if install else "Loading…"
+            status = tr("Starting…") if install else tr("Loading…")
         self._bar.setValue(1000 * progress.done // progress.total if progress else 0)
         self._bar.setVisible(bool(install or progress))
         for widget, text in (
@@ -93,12 +94,12 @@ class ModelCard(QFrame):
         models = self._models
         info = self._info
         if info.id in models.installs.running or (models.loading == info.id and models.load_progress):
-            return "Cancel"
+            return tr("Cancel")
         if info.installed and info.id in models.damaged:
-            return "Install Again"
+            return tr("Install Again")
         if info == models.active and models.fell_back and not models.loading:
-            return "Retry"
-        return {"available": "Install", "unfinished": "Resume", "installed": "Use"}[info.status]
+            return tr("Retry")
+        return {"available": tr("Install"), "unfinished": tr("Resume"), "installed": tr("Use")}[info.status]
 
     def _act(self) -> None:
         models = self._models
@@ -110,7 +111,7 @@ class ModelCard(QFrame):
         elif verb == "Retry" and info.freed:
             self.storage.download_again(info)
         else:
-            act = {"Retry": models.retry_backend, "Use": models.use}.get(verb, models.install)
+            act = {tr("Retry"): models.retry_backend, tr("Use"): models.use}.get(verb, models.install)
             self.storage.if_it_fits(self.storage.wanted, verb, act)
 
     def _ask_to_delete(self) -> None:
@@ -118,9 +119,12 @@ class ModelCard(QFrame):
         models = self._models
         install = models.installs.running.get(info.id)
         arrived = install.progress.done if install and install.progress else 0
-        detail = f"This frees {readable_size(max(arrived, models.sizes.get(info.id, 0)))}. Your conversations stay."
-        detail += " Its own folder is left as it is." if info.folder else ""
-        confirm(self.window(), f"Delete {info.name}?", detail, "Delete", lambda: models.remove(info))
+        detail = tr(
+            "This frees {size}. Your conversations stay.",
+            size=readable_size(max(arrived, models.sizes.get(info.id, 0))),
+        )
+        detail += tr(" Its own folder is left as it is.") if info.folder else ""
+        confirm(self.window(), tr("Delete {name}?", name=info.name), detail, tr("Delete"), lambda: models.remove(info))
 
 
 def _facts(info: ModelInfo, recommendation: Recommendation | None) -> str:
@@ -136,19 +140,25 @@ def _facts(info: ModelInfo, recommendation: Recommendation | None) -> str:
         )
         if has
     ]
-    first = [f"{readable_size(info.download_bytes)} download" if info.repository else _origin(info)]
-    first += [f"Licence: {info.licence}", ", ".join(["Text", *skills])]
+    first = [tr("{size} download", size=readable_size(info.download_bytes)) if info.repository else _origin(info)]
+    first += [tr("Licence: {licence}", licence=info.licence), ", ".join([tr("Text"), *skills])]
     if info.helper:
         return " · ".join(first[:2])
-    second = f"Needs about {readable_size(info.memory_bytes)} of this computer's {readable_size(memory)} of memory"
-    second += ", which is too little" if not fits(info) else ""
+    second = tr(
+        "Needs about {size} of this computer's {size2} of memory",
+        size=readable_size(info.memory_bytes),
+        size2=readable_size(memory),
+    )
+    second += tr(", which is too little") if not fits(info) else ""
     lines = [" · ".join(first), second]
     lines += [describe_speed(info, recommendation)] if recommendation else []
     lines += (
-        [] if info.tested else ["Beholder has not been tested with its real weights, so the install ends with a check"]
+        []
+        if info.tested
+        else [tr("Beholder has not been tested with its real weights, so the install ends with a check")]
     )
     return "\n".join(lines)
 
 
 def _origin(info: ModelInfo) -> str:
-    return "Comes with Beholder" if info.is_bundled else "Local folder"
+    return tr("Comes with Beholder") if info.is_bundled else tr("Local folder")

@@ -10,13 +10,14 @@ from beholder.export.text import readable_size
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.models.card import ModelCard
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, column, discard, label, line_edit, row, scrolling
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder_engine import ModelInfo
 
 
 def offer_install(notice: NotificationBar, models: ModelController, text: str, info: ModelInfo) -> None:
-    notice.offer(text, (f"Install ({readable_size(info.download_bytes)})", lambda: models.install(info)))
+    notice.offer(text, (tr("Install ({size})", size=readable_size(info.download_bytes)), lambda: models.install(info)))
 
 
 class ModelsPage(QWidget):
@@ -31,15 +32,15 @@ class ModelsPage(QWidget):
         self.recommendation = label(role="muted", wrap=True)
         self._list = column(spacing=10)
         self._helper_list = column(
-            label("Helpers each do one job, beside the model that answers.", "muted"), spacing=10
+            label(tr("Helpers each do one job, beside the model that answers."), "muted"), spacing=10
         )
-        self.name = line_edit("Hugging Face name or folder", "Add by Hugging Face name, such as maker/model")
+        self.name = line_edit(tr("Hugging Face name or folder"), tr("Add by Hugging Face name, such as maker/model"))
         self.name.returnPressed.connect(self._add)
-        self._add_button = Button("Add", self._add)
+        self._add_button = Button(tr("Add"), self._add)
         adding = row(
-            self.name, self._add_button, Button("Folder…", self._pick_folder), Button("Token…", self._ask_token)
+            self.name, self._add_button, Button(tr("Folder…"), self._pick_folder), Button(tr("Token…"), self._ask_token)
         )
-        privacy = label("Models run on this computer. The network is used only to download them.", "small")
+        privacy = label(tr("Models run on this computer. The network is used only to download them."), "small")
         footer = column(self.notice, adding, privacy, margins=(20, 4, 20, 16))
         self.setLayout(
             column(
@@ -92,17 +93,17 @@ class ModelsPage(QWidget):
             self._models.add(name, failed, done)
 
     def _pick_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a model's folder", str(Path.home())):
+        if folder := QFileDialog.getExistingDirectory(self, tr("Choose a model's folder"), str(Path.home())):
             self.name.setText(folder)
             self._add()
 
     def _ask_token(self) -> None:
-        prompt = "Gated models need an access token from huggingface.co/settings/tokens:"
-        token, given = QInputDialog.getText(self, "Hugging Face token", prompt, QLineEdit.EchoMode.Password)
+        prompt = tr("Gated models need an access token from huggingface.co/settings/tokens:")
+        token, given = QInputDialog.getText(self, tr("Hugging Face token"), prompt, QLineEdit.EchoMode.Password)
 
         if given and token.strip():
             self._network.run(
                 lambda: self._models.library.save_token(token),
-                lambda _: self.notice.tell("The token is saved."),
+                lambda _: self.notice.tell(tr("The token is saved.")),
                 self.notice.report,
             )

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMenu
 
 from beholder.export.models import DEVICES
 from beholder.ui.controllers.models import ModelController
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button
 
 
@@ -14,7 +15,7 @@ class ModelPicker(Button):
     """A button with a menu of the installed models."""
 
     def __init__(self, models: ModelController, manage: Callable[[], object]) -> None:
-        super().__init__("Model", role="quiet")
+        super().__init__(tr("Model"), role="quiet")
         self._models = models
         self._manage = manage
         self._menu = QMenu(self)
@@ -28,8 +29,10 @@ class ModelPicker(Button):
         loading = next((info for info in self._models.models if info.id == self._models.loading), None)
         active = self._models.active
         device = f" · {DEVICES[model.backend].removeprefix('the ')}" if (model := self._models.loaded) else ""
-        self.set_text(f"Loading {loading.name}…" if loading else active.name + device if active else "No model")
-        self.setAccessibleName(f"Model: {self.text()}")
+        self.set_text(
+            tr("Loading {name}…", name=loading.name) if loading else active.name + device if active else tr("No model")
+        )
+        self.setAccessibleName(tr("Model: {text}", text=self.text()))
 
     def _fill(self) -> None:
         self._menu.clear()
@@ -39,4 +42,4 @@ class ModelPicker(Button):
                 action.setCheckable(True)
                 action.setChecked(info == self._models.active)
         self._menu.addSeparator()
-        self._menu.addAction("Manage Models…", self._manage)
+        self._menu.addAction(tr("Manage Models…"), self._manage)

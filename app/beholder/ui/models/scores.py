@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import label, progress_bar
 from beholder_engine import ModelInfo
 
@@ -18,11 +19,26 @@ class ScoreBars(QWidget):
         if not (scores := info.scores):
             self.hide()
             return
-        rows = (("Understanding pictures", "MMStar", scores.mmstar), ("Reading text", "OCRBench", scores.ocrbench))
+        rows = (
+            (tr("Understanding pictures"), "MMStar", scores.mmstar),
+            (tr("Reading text"), "OCRBench", scores.ocrbench),
+        )
         for line, (skill, benchmark, score) in enumerate(rows):
             bar = progress_bar(f"{skill}, {info.name}")
             bar.setValue(round(10 * score))
             grid.addWidget(label(skill, "small"), line, 0)
             grid.addWidget(bar, line, 1)
-            grid.addWidget(label(f"{score:.0f} on {benchmark}, by {scores.measured_by}", "small"), line, 2)
+            grid.addWidget(
+                label(
+                    tr(
+                        "{score:.0f} on {benchmark}, by {measured_by}",
+                        score=score,
+                        benchmark=benchmark,
+                        measured_by=scores.measured_by,
+                    ),
+                    "small",
+                ),
+                line,
+                2,
+            )
         grid.setColumnMinimumWidth(2, 210)  # so that the bars of all cards have one scale

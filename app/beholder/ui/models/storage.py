@@ -11,6 +11,7 @@ from beholder.core.memory_fit import at_best_precision, fits
 from beholder.export.models import PRECISION_NAMES, describe_freeing, describe_shortage
 from beholder.export.text import readable_size
 from beholder.ui.controllers.models import ModelController
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, confirm, label, row, with_accessible_name
 from beholder_engine import ModelInfo
 
@@ -33,17 +34,17 @@ class StorageRow(QWidget):
         self._info = info
         best = at_best_precision(info)
         self._picked = info.precision if info.status != "available" else best.precision  # until it is installed
-        self.precision = with_accessible_name(_PrecisionBox(), f"Precision of {info.name}")
+        self.precision = with_accessible_name(_PrecisionBox(), tr("Precision of {name}", name=info.name))
         self.precision.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.precision.setToolTip("4-bit takes less memory, and makes more mistakes. Small models suffer most.")
+        self.precision.setToolTip(tr("4-bit takes less memory, and makes more mistakes. Small models suffer most."))
         for each in info.precisions:
             self.precision.addItem(
                 PRECISION_NAMES[each] + " (recommended)" * (each == best.precision and fits(best)), each
             )
         self.precision.activated.connect(self._on_pick)
         self._disk = label(role="small")
-        self.free = Button("Free Up Space…", self._ask_to_free)
-        self.free.setAccessibleName(f"Free up space used by {info.name}")
+        self.free = Button(tr("Free Up Space…"), self._ask_to_free)
+        self.free.setAccessibleName(tr("Free up space used by {name}", name=info.name))
         self.setLayout(row(self.precision, self.free, self._disk, None))
         self.precision.setVisible(len(info.precisions) > 1)
 
@@ -60,31 +61,45 @@ class StorageRow(QWidget):
         self.precision.setEnabled(not is_busy)
         self.free.setEnabled(not is_busy)
         self.free.setVisible(info.can_be_freed)
-        size = f"Takes {readable_size(self._models.sizes.get(info.id, 0))} on disk" + ", download freed" * info.freed
+        size = (
+            tr("Takes {size} on disk", size=readable_size(self._models.sizes.get(info.id, 0)))
+            + tr(", download freed") * info.freed
+        )
         self._disk.setText(size if info.installed and not info.helper else "")
         self.setVisible(len(info.precisions) > 1 or info.can_be_freed or bool(self._disk.text()))
 
     def if_it_fits(self, info: ModelInfo, verb: str, then: Callable[[ModelInfo], object]) -> None:
         """Or if the user will have it so."""
         if shortage := describe_shortage(info):
-            confirm(self.window(), f"{verb} {info.name}?", shortage, f"{verb} Anyway", lambda: then(info))
+            confirm(self.window(), f"{verb} {info.name}?", shortage, tr("{verb} Anyway", verb=verb), lambda: then(info))
         else:
             then(info)
 
     def download_again(self, info: ModelInfo) -> None:
-        detail = f"Its download was freed, so this needs {readable_size(info.download_bytes)} from the internet."
-        confirm(self.window(), f"Download {info.name} again?", detail, "Download", lambda: self._models.install(info))
+        detail = tr(
+            "Its download was freed, so this needs {size} from the internet.", size=readable_size(info.download_bytes)
+        )
+        confirm(
+            self.window(),
+            tr("Download {name} again?", name=info.name),
+            detail,
+            tr("Download"),
+            lambda: self._models.install(info),
+        )
 
     def _on_pick(self) -> None:
         info = self._info
         self._picked = self.precision.currentData()
         if info.installed and self._picked != info.precision:
             build = self.download_again if info.freed else self._models.install
-            self.if_it_fits(replace(info, precision=self._picked), "Switch", build)
+            self.if_it_fits(replace(info, precision=self._picked), tr("Switch"), build)
         self.picked.emit()
 
     def _ask_to_free(self) -> None:
         info = self._info
-        detail = f"This deletes the part of its download that it no longer needs. {describe_freeing(info)}"
-        question = f"Free up space used by {info.name}?"
-        confirm(self.window(), question, detail, "Free Up Space", lambda: self._models.free_download(info))
+        detail = tr(
+            "This deletes the part of its download that it no longer needs. {describe_freeing}",
+            describe_freeing=describe_freeing(info),
+        )
+        question = tr("Free up space used by {name}?", name=info.name)
+        confirm(self.window(), question, detail, tr("Free Up Space"), lambda: self._models.free_download(info))

@@ -14,6 +14,7 @@ from beholder.services.review.columns import schema_at
 from beholder.services.review.record import Evidence, Record, field_of
 from beholder.ui.review.table import ValueTable
 from beholder.ui.review.values import GridModel, describe_value, is_compound
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import Place, Viewed
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import Button, IconButton, column, frame, label, row, set_tooltip
@@ -21,8 +22,8 @@ from beholder.ui.widgets.flow import flow
 from beholder_engine import Box
 
 Source = Callable[[str, str], Viewed]  # from a record's key and an evidence's digest
-_READINGS = {"DMY": "Day first", "MDY": "Month first", ",": "Thousands", ".": "Decimals"}
-_HOW = "Type to correct it, or click other words on the picture."
+_READINGS = {"DMY": tr("Day first"), "MDY": tr("Month first"), ",": tr("Thousands"), ".": tr("Decimals")}
+_HOW = tr("Type to correct it, or click other words on the picture.")
 
 
 class ReviewPanel(QWidget):
@@ -39,11 +40,11 @@ class ReviewPanel(QWidget):
         self.pointer = ""  # of the selected value; empty while only a file is selected
         self._is_selecting = False
         self._grid = GridModel(review)
-        self.details = ValueTable("Rows of the selected value", self._grid)
+        self.details = ValueTable(tr("Rows of the selected value"), self._grid)
         self._row_buttons = frame(
             row(
-                Button("Add a row", self._add_row, "chip"),
-                Button("Remove this row", self._remove_row, "chip"),
+                Button(tr("Add a row"), self._add_row, "chip"),
+                Button(tr("Remove this row"), self._remove_row, "chip"),
                 None,
                 spacing=2,
             )
@@ -52,15 +53,15 @@ class ReviewPanel(QWidget):
         self.remark = label(wrap=True)
         self.remark.setMinimumHeight(36)
         self.remark.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.accept = Button("Accept", self.accept_current)
-        self.next = Button("Next", self.go_to_next, "primary")
-        set_tooltip(self.accept, "This value is right. Go on to the next one. (Enter)")
-        set_tooltip(self.next, "Go to the next value that should be checked. (Space)")
-        self.settle = Button("Settle for all")
+        self.accept = Button(tr("Accept"), self.accept_current)
+        self.next = Button(tr("Next"), self.go_to_next, "primary")
+        set_tooltip(self.accept, tr("This value is right. Go on to the next one. (Enter)"))
+        set_tooltip(self.next, tr("Go to the next value that should be checked. (Space)"))
+        self.settle = Button(tr("Settle for all"))
         self.settle.setProperty("dropdown", True)
         self.settle.setMenu(QMenu(self.settle))
-        set_tooltip(self.settle, "Read it the same way in every file that leaves it open.")
-        self.undo = IconButton("undo", "Undo the last correction", review.undo)
+        set_tooltip(self.settle, tr("Read it the same way in every file that leaves it open."))
+        self.undo = IconButton("undo", tr("Undo the last correction"), review.undo)
         split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         split.addWidget(picture)
         split.addWidget(self._lower)
@@ -71,7 +72,7 @@ class ReviewPanel(QWidget):
         for each in (table, self.details):
             each.next_wanted.connect(self.go_to_next)
             each.accept_wanted.connect(self.accept_current)
-        for keys_of, act in (("Undo", review.undo), ("Redo", review.redo)):
+        for keys_of, act in ((tr("Undo"), review.undo), (tr("Redo"), review.redo)):
             for widget in (table, self):
                 action = widget.addAction(keys_of, act)
                 action.setShortcuts(QKeySequence.StandardKey[keys_of])
@@ -105,7 +106,7 @@ class ReviewPanel(QWidget):
                     self.select(key, pointer)
                     self._focus_table()
                     return
-        self._say("Nothing is left to check.", "small")
+        self._say(tr("Nothing is left to check."), "small")
 
     def accept_current(self) -> None:
         if (record := self._review.find(self.key)) and self.pointer and record.doubts(self.pointer):
@@ -120,7 +121,9 @@ class ReviewPanel(QWidget):
         self._grid.show_value(self.key if has_details else "", whole)
         self._lower.setVisible(has_details)
         self._row_buttons.setVisible(bool(record) and not isinstance(record and record.value_at(whole), dict))
-        steps = (f"row {int(step) + 1}" if step.isdecimal() else step for step in pointer_steps(pointer))
+        steps = (
+            tr("row {number}", number=int(step) + 1) if step.isdecimal() else step for step in pointer_steps(pointer)
+        )
         named = ", ".join([self.key.rpartition("/")[2], *steps])
         self.undo.setEnabled(self._review.can_undo)
         self.accept.setEnabled(bool(record and pointer and record.doubts(pointer)))
@@ -129,7 +132,7 @@ class ReviewPanel(QWidget):
             said = describe_value(record, pointer)
             self._say(f"{named}: {said or _HOW}", "doubt" if record.doubts(pointer) else "small")
         else:
-            self._say("Select a value to see where it is printed.", "small")
+            self._say(tr("Select a value to see where it is printed."), "small")
         place = _place_of(record, pointer) if record and pointer else {}
         page = place.get("page") or (record and _place_of(record, "").get("page")) or 1
         shown = Place(page, [place["box"]] if place else ())

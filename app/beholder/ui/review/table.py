@@ -5,6 +5,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from beholder.ui.review.values import OPTIONS_ROLE, VALUE_ROLE, Index, ValueModel
+from beholder.ui.translation import tr
 from beholder.ui.widgets.clipboard import copy_rows
 
 _MARK_SIZE = QSize(16, 16)
@@ -60,7 +61,7 @@ class ValueTable(QTableView):
         self.verticalHeader().setDefaultSectionSize(34)
         self.selectionModel().currentChanged.connect(self.current_changed)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.addAction("Copy", self.copy)
+        self.addAction(tr("Copy"), self.copy)
 
     def copy(self) -> None:
         """With the headings, if everything is selected."""

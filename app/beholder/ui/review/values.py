@@ -11,6 +11,7 @@ from beholder.export.text import counted
 from beholder.services.review.columns import Schema, display, options_of, schema_at, types_of
 from beholder.services.review.record import Record
 from beholder.ui.controllers.review import ReviewController
+from beholder.ui.translation import tr
 from beholder.ui.widgets.theme import colour, icon
 
 Index = QModelIndex | QPersistentModelIndex
@@ -30,14 +31,18 @@ def describe_value(record: Record, pointer: str) -> str:
     """Why to check it, or what a person did, or how it is printed."""
     evidence = record.evidence.get(pointer, {})
     if doubts := record.doubts(pointer):
-        return f"Check this. {' '.join(doubts)}"
+        return tr("Check this. {names}", names=" ".join(doubts))
     if record.is_corrected(pointer):
         was = Record(record.schema, record.answered, {}).value_at(pointer)
         is_shown = was not in (None, "") and not isinstance(was, list | dict)
-        return f"Corrected by you. It was “{format_value(was)}”." if is_shown else "Corrected by you."
+        return (
+            tr("Corrected by you. It was “{format_value}”.", format_value=format_value(was))
+            if is_shown
+            else tr("Corrected by you.")
+        )
     if evidence.get("checked"):
-        return "Accepted by you."
-    return f"Printed as “{evidence['printed']}”." if evidence.get("printed") else ""
+        return tr("Accepted by you.")
+    return tr("Printed as “{printed}”.", printed=evidence["printed"]) if evidence.get("printed") else ""
 
 
 class ValueModel(QAbstractTableModel):
@@ -134,7 +139,7 @@ class GridModel(ValueModel):
 def _shape_of(record: Record, pointer: str) -> tuple[list[str], list[str], list[list[str]]]:
     value = record.value_at(pointer)
     if isinstance(value, dict):
-        return ["Value"], list(value), [[child_pointer(pointer, name)] for name in value]
+        return [tr("Value")], list(value), [[child_pointer(pointer, name)] for name in value]
     found, rows = table_of(value if is_table(value) else [])
     names = list(dict.fromkeys([*schema_at(record.schema, f"{pointer}/0").get("properties", {}), *found]))
     steps = names or [str(number) for number in range(max(map(len, rows), default=0))]

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.models.page import ModelsPage
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import (
     Button,
     column,
@@ -39,100 +40,115 @@ class SettingsPanel(QDialog):
 
     def __init__(self, parent: QWidget, preferences: Preferences, models: ModelsPage, shortcut: str) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Settings")
+        self.setWindowTitle(tr("Settings"))
         self._preferences = preferences
         self._shortcut = shortcut
         self.models = models
-        self.tabs = with_accessible_name(QTabWidget(), "Settings")
-        self.tabs.addTab(models, "Models")
-        self.tabs.addTab(scrolling(self._answers()), "Answers")
-        self.tabs.addTab(scrolling(self._computer()), "This Computer")
-        self.tabs.addTab(scrolling(self._api()), "Local API")
+        self.tabs = with_accessible_name(QTabWidget(), tr("Settings"))
+        self.tabs.addTab(models, tr("Models"))
+        self.tabs.addTab(scrolling(self._answers()), tr("Answers"))
+        self.tabs.addTab(scrolling(self._computer()), tr("This Computer"))
+        self.tabs.addTab(scrolling(self._api()), tr("Local API"))
         self.setLayout(column(self.tabs, margins=(0, 6, 0, 0)))
         self.resize(680, 660)
         keep_on_screen(self)
 
     def _answers(self) -> QLayout:
         prompt = with_accessible_name(
-            QPlainTextEdit(self._preferences.current.system_prompt, tabChangesFocus=True), "System prompt"
+            QPlainTextEdit(self._preferences.current.system_prompt, tabChangesFocus=True), tr("System prompt")
         )
         prompt.setFixedHeight(76)
         prompt.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         prompt.textChanged.connect(lambda: self._preferences.change(system_prompt=prompt.toPlainText()))
-        self.read_text = with_accessible_name(QCheckBox("Read the text on pictures and in documents"), "Print")
+        self.read_text = with_accessible_name(QCheckBox(tr("Read the text on pictures and in documents")), tr("Print"))
         self.read_text.setChecked(self._preferences.current.read_text)
         self.read_text.toggled.connect(lambda on: self._preferences.change(read_text=on))
         return _form(
-            (self.read_text, "Answers are then spelled as printed, and show where they came from."),
+            (self.read_text, tr("Answers are then spelled as printed, and show where they came from.")),
             (
-                choice_box(self._preferences, "detail", "Detail", DETAIL_NAMES),
-                "More shows the model smaller things, and is slower.",
+                choice_box(self._preferences, "detail", tr("Detail"), DETAIL_NAMES),
+                tr("More shows the model smaller things, and is slower."),
             ),
-            (self._number("max_tokens", "Longest answer", 16, 32768, 128, " tokens"), ""),
-            (self._number("temperature", "Temperature", 0, 2, 0.1), "At 0, the model always takes the likeliest word."),
-            (self._number("top_k", "Top-k", 0, 1000, 5, lowest="Off"), ""),
+            (self._number("max_tokens", tr("Longest answer"), 16, 32768, 128, tr(" tokens")), ""),
+            (
+                self._number("temperature", tr("Temperature"), 0, 2, 0.1),
+                tr("At 0, the model always takes the likeliest word."),
+            ),
+            (self._number("top_k", "Top-k", 0, 1000, 5, lowest=tr("Off")), ""),
             (self._number("top_p", "Top-p", 0.01, 1, 0.05), ""),
-            (self._number("min_p", "Min-p", 0, 1, 0.01, lowest="Off"), ""),
-            (self._number("repetition_penalty", "Repetition penalty", 1, 2, 0.05, lowest="Off"), ""),
-            (prompt, "For new conversations. Optional."),
+            (self._number("min_p", "Min-p", 0, 1, 0.01, lowest=tr("Off")), ""),
+            (self._number("repetition_penalty", tr("Repetition penalty"), 1, 2, 0.05, lowest=tr("Off")), ""),
+            (prompt, tr("For new conversations. Optional.")),
         )
 
     def _computer(self) -> QLayout:
         preferences = self._preferences
-        self._folder = line_edit("Models folder", str(data_folder() / "models"), preferences.current.models_folder)
+        self._folder = line_edit(tr("Models folder"), str(data_folder() / "models"), preferences.current.models_folder)
         self._folder.setReadOnly(True)
-        buttons = (Button("Change…", self._pick_folder), Button("Reset", lambda: self._set_folder("")))
-        folder = with_accessible_name(QWidget(), "Models folder")
+        buttons = (Button(tr("Change…"), self._pick_folder), Button(tr("Reset"), lambda: self._set_folder("")))
+        folder = with_accessible_name(QWidget(), tr("Models folder"))
         folder.setLayout(row(self._folder, *buttons))
-        backends = {"auto": "Automatic"} | preferences.current.library().backends()
-        looks = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+        backends = {"auto": tr("Automatic")} | preferences.current.library().backends()
+        looks = {"system": tr("Follow the system"), "light": tr("Light"), "dark": tr("Dark")}
         return _form(
-            (choice_box(preferences, "appearance", "Appearance", looks), ""),
+            (choice_box(preferences, "appearance", tr("Appearance"), looks), ""),
             (
-                self._switch("capture_shortcut", "Shortcut", f"{self._shortcut} captures the screen, from any program"),
+                self._switch(
+                    "capture_shortcut",
+                    tr("Shortcut"),
+                    tr("{shortcut} captures the screen, from any program", shortcut=self._shortcut),
+                ),
                 "",
             ),
-            (self._switch("tray_item", "Tray", "Show Beholder in the tray or the menu bar"), ""),
-            (self._number("context_length", "Context length", 512, 262144, 1024, " tokens"), "How much it remembers."),
+            (self._switch("tray_item", tr("Tray"), tr("Show Beholder in the tray or the menu bar")), ""),
             (
-                choice_box(preferences, "backend", "Backend", backends),
-                "If it fails its first check, the processor is used.",
+                self._number("context_length", tr("Context length"), 512, 262144, 1024, tr(" tokens")),
+                tr("How much it remembers."),
+            ),
+            (
+                choice_box(preferences, "backend", tr("Backend"), backends),
+                tr("If it fails its first check, the processor is used."),
             ),
             *self._variant_row(),
-            (self._number("threads", "Threads", 0, 256, 1, lowest="Every core"), ""),
-            (self._number("cache_gb", "Cache size", 0, 500, 0.5, " GB"), "Pictures and conversations already read."),
-            (self._number("unload_minutes", "Unload when idle", 0, 1440, 5, " min", lowest="Never"), ""),
-            (folder, "Models already installed stay in the old folder. Move them to keep them."),
+            (self._number("threads", tr("Threads"), 0, 256, 1, lowest=tr("Every core")), ""),
+            (
+                self._number("cache_gb", tr("Cache size"), 0, 500, 0.5, " GB"),
+                tr("Pictures and conversations already read."),
+            ),
+            (self._number("unload_minutes", tr("Unload when idle"), 0, 1440, 5, tr(" min"), lowest=tr("Never")), ""),
+            (folder, tr("Models already installed stay in the old folder. Move them to keep them.")),
         )
 
     def _variant_row(self) -> list[tuple[QWidget, str]]:
         """Only on a Mac, unless settings that were brought from one name a variant."""
         current = self._preferences.current
-        variants = {"auto": "Automatic"} | current.library().variants()
+        variants = {"auto": tr("Automatic")} | current.library().variants()
         variants.setdefault(current.variant, current.variant)
-        hint = "Automatic tries each once, and keeps the fastest. None is yet tested on a real Mac."
+        hint = tr("Automatic tries each once, and keeps the fastest. None is yet tested on a real Mac.")
         return (
-            [(choice_box(self._preferences, "variant", "Core ML runs on", variants), hint)] if len(variants) > 1 else []
+            [(choice_box(self._preferences, "variant", tr("Core ML runs on"), variants), hint)]
+            if len(variants) > 1
+            else []
         )
 
     def _api(self) -> QLayout:
         preferences = self._preferences
-        self.api_on = switch = with_accessible_name(QCheckBox(), "Local API")
+        self.api_on = switch = with_accessible_name(QCheckBox(), tr("Local API"))
         switch.toggled.connect(lambda on: preferences.change(api_on=on))
-        key = line_edit("API key", "None", preferences.current.api_key)
+        key = line_edit(tr("API key"), tr("None"), preferences.current.api_key)
         key.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
         key.editingFinished.connect(lambda: preferences.change(api_key=key.text().strip()))
 
         def show() -> None:
             switch.setChecked(preferences.current.api_on)
-            switch.setText(f"Serve http://127.0.0.1:{preferences.current.api_port}/v1")
+            switch.setText(tr("Serve http://127.0.0.1:{api_port}/v1", api_port=preferences.current.api_port))
 
         show()
         preferences.changed.connect(show)
         return _form(
-            (switch, "Lets other programs on this computer use your models, as they would OpenAI's or Ollama's."),
-            (self._number("api_port", "Port", 1024, 65535, 1), ""),
-            (key, "If there is one, programs must send it. Note it down: Beholder cannot show it again."),
+            (switch, tr("Lets other programs on this computer use your models, as they would OpenAI's or Ollama's.")),
+            (self._number("api_port", tr("Port"), 1024, 65535, 1), ""),
+            (key, tr("If there is one, programs must send it. Note it down: Beholder cannot show it again.")),
         )
 
     def _switch(self, setting: str, name: str, text: str) -> QCheckBox:
@@ -156,7 +172,7 @@ class SettingsPanel(QDialog):
         return with_accessible_name(box, name)
 
     def _pick_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Keep models in", str(Path.home())):
+        if folder := QFileDialog.getExistingDirectory(self, tr("Keep models in"), str(Path.home())):
             self._set_folder(folder)
 
     def _set_folder(self, folder: str) -> None:

@@ -7,12 +7,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLabel, QPlainTextEdit, QWidget
 
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, column, label, row, with_accessible_name
 from beholder.ui.widgets.theme import app_icon
 
 _NOTICES = files("beholder_resources") / "notices.txt"  # written as a package is built
-_NOT_PACKAGED = "This Beholder runs from source and bundles nothing. Each library was installed with its own licence."
-_CREDIT = "Built with Qt and FFmpeg, under the LGPL."
+_NOT_PACKAGED = tr(
+    "This Beholder runs from source and bundles nothing. Each library was installed with its own licence."
+)
+_CREDIT = tr("Built with Qt and FFmpeg, under the LGPL.")
 
 
 class About(QDialog):
@@ -20,20 +23,20 @@ class About(QDialog):
 
     def __init__(self, parent: QWidget, queue: TaskQueue) -> None:
         super().__init__(parent)
-        self.setWindowTitle("About Beholder")
+        self.setWindowTitle(tr("About Beholder"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._queue = queue
         self._title = label("Beholder", "heading")
         picture = QLabel(pixmap=app_icon().pixmap(72))
-        self._notices = with_accessible_name(QPlainTextEdit(readOnly=True), "Third-party licences")
+        self._notices = with_accessible_name(QPlainTextEdit(readOnly=True), tr("Third-party licences"))
         self._notices.setMinimumSize(680, 380)
         self._notices.hide()
-        self._more = Button("Third-party licences", self._show_notices)
+        self._more = Button(tr("Third-party licences"), self._show_notices)
         credit = label(_CREDIT, "muted", wrap=True)
         credit.setMinimumWidth(360)
-        words = column(self._title, label("Talk about pictures, on your own computer."), credit)
+        words = column(self._title, label(tr("Talk about pictures, on your own computer.")), credit)
         heading = row(picture, words, spacing=18)
-        buttons = row(self._more, None, Button("Close", self.accept))
+        buttons = row(self._more, None, Button(tr("Close"), self.accept))
         heading.setStretch(1, 1)
         layout = column(heading, self._notices, buttons, spacing=18, margins=(24, 24, 24, 18))
         layout.setStretch(1, 1)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon, QWidget
 
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.shell import hotkey
+from beholder.ui.translation import tr
 from beholder.ui.widgets.theme import app_icon
 from beholder_engine import BeholderError
 
@@ -26,7 +27,11 @@ class Anywhere(QObject):
         super().__init__(window)
         self._window = window
         self._preferences = preferences
-        self._commands = {"Capture and Ask": capture, "Open Beholder": open_window, "Quit": QApplication.quit}
+        self._commands = {
+            tr("Capture and Ask"): capture,
+            tr("Open Beholder"): open_window,
+            tr("Quit"): QApplication.quit,
+        }
         self._capture = capture
         self._report = report
         self._release: hotkey.Release | None = None

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 from beholder.export.manual import GUIDE, ManualPage, read_page
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, column, keep_on_screen, line_edit, row, with_accessible_name
 from beholder.ui.widgets.theme import rich_text_style
 
@@ -43,15 +44,15 @@ class HelpWindow(QDialog):
 
     def __init__(self, parent: QWidget, queue: TaskQueue) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Beholder Help")
+        self.setWindowTitle(tr("Beholder Help"))
         self._queue = queue
         self._name = GUIDE
         self._trail: list[tuple[str, int]] = []  # earlier pages, and how far each was scrolled
-        self.view = with_accessible_name(ManualView(), "Manual")
+        self.view = with_accessible_name(ManualView(), tr("Manual"))
         self.view.anchorClicked.connect(self._follow)
-        self._back = Button("Back", self._go_back, "quiet", "previous")
-        home = Button("User's guide", lambda: self._follow(QUrl(GUIDE)), "quiet")
-        self.search = line_edit("Find on this page", "Find on this page")
+        self._back = Button(tr("Back"), self._go_back, "quiet", "previous")
+        home = Button(tr("User's guide"), lambda: self._follow(QUrl(GUIDE)), "quiet")
+        self.search = line_edit(tr("Find on this page"), tr("Find on this page"))
         self.search.returnPressed.connect(self._find_next)
         for button in (self._back, home):
             button.setAutoDefault(False)  # or Enter in the search box would press it

@@ -9,11 +9,15 @@ from typing import Any
 from PySide6.QtCore import QAbstractNativeEventFilter, QByteArray, QCoreApplication, QSocketNotifier
 from PySide6.QtGui import QGuiApplication
 
+from beholder.ui.translation import tr
 from beholder_engine import BeholderError
 
 Release = Callable[[], object]
 NAME = "Control-Option-B" if sys.platform == "darwin" else "Ctrl+Alt+Shift+B"
-_REFUSED = f"{NAME} is taken, or this desktop keeps shortcuts to itself. Give `beholder capture` one in its settings."
+_REFUSED = tr(
+    "{name} is taken, or this desktop keeps shortcuts to itself. Give `beholder capture` one in its settings.",
+    name=NAME,
+)
 
 
 def register(pressed: Callable[[], object]) -> Release:

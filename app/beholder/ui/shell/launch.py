@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QFileOpenEvent
@@ -16,8 +17,11 @@ from beholder.core.settings import Settings, load_settings
 from beholder.export.errors import describe_error
 from beholder.ui.shell.responsiveness import GcScheduler
 from beholder.ui.shell.single_instance import SingleInstance
-from beholder.ui.shell.window import MainWindow
+from beholder.ui.translation import install_translation
 from beholder_engine import BeholderError, data_folder
+
+if TYPE_CHECKING:
+    from beholder.ui.shell.window import MainWindow
 
 
 class Application(QApplication):
@@ -29,6 +33,7 @@ class Application(QApplication):
         super().__init__(["Beholder", *_arguments_to_ignore()])
         self.setApplicationName("Beholder")
         self.setDesktopFileName("beholder")
+        install_translation(self, data_folder() / "translations")
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QFileOpenEvent):
@@ -47,7 +52,9 @@ def has_screen() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
 
-def open_window() -> MainWindow:
+def open_window() -> "MainWindow":
+    from beholder.ui.shell.window import MainWindow  # once the translation is installed
+
     try:
         window = MainWindow(load_settings())
     except (BeholderError, OSError) as error:

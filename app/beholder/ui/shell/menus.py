@@ -6,54 +6,56 @@ from functools import partial
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenuBar
 
+from beholder.ui.translation import tr
+
 Key = QKeySequence.StandardKey
 _MAC_ROLES = {"settings": "PreferencesRole", "quit": "QuitRole", "about": "AboutRole"}
 
 # Each menu's commands, as (id, label, shortcut). None is a separator.
 _MENUS: dict[str, Sequence[tuple[str, str, str | QKeySequence.StandardKey] | None]] = {
-    "&File": [
-        ("new", "New Conversation", Key.New),
-        ("add_pictures", "Add Pictures…", Key.Open),
-        ("capture", "Capture the Screen", "Ctrl+Shift+S"),
-        ("folder", "Ask About a Folder", "Ctrl+Shift+O"),
-        ("find", "Find a Picture", "Ctrl+Shift+F"),
+    tr("&File"): [
+        ("new", tr("New Conversation"), Key.New),
+        ("add_pictures", tr("Add Pictures…"), Key.Open),
+        ("capture", tr("Capture the Screen"), "Ctrl+Shift+S"),
+        ("folder", tr("Ask About a Folder"), "Ctrl+Shift+O"),
+        ("find", tr("Find a Picture"), "Ctrl+Shift+F"),
         None,
-        ("convert_files", "Convert Files to Text…", ""),
-        ("convert_folder", "Convert a Folder to Text…", ""),
+        ("convert_files", tr("Convert Files to Text…"), ""),
+        ("convert_folder", tr("Convert a Folder to Text…"), ""),
         None,
-        ("export", "Export This View…", "Ctrl+E"),
-        ("export_markdown", "Export the Conversation as Markdown…", ""),
+        ("export", tr("Export This View…"), "Ctrl+E"),
+        ("export_markdown", tr("Export the Conversation as Markdown…"), ""),
         None,
-        ("settings", "Settings…", "Ctrl+,"),
-        ("quit", "Quit", "Ctrl+Q"),
+        ("settings", tr("Settings…"), "Ctrl+,"),
+        ("quit", tr("Quit"), "Ctrl+Q"),
     ],
-    "&Edit": [
-        ("undo", "Undo", Key.Undo),
-        ("cut", "Cut", Key.Cut),
-        ("copy", "Copy", Key.Copy),
-        ("paste", "Paste", Key.Paste),
-        ("selectAll", "Select All", Key.SelectAll),
+    tr("&Edit"): [
+        ("undo", tr("Undo"), Key.Undo),
+        ("cut", tr("Cut"), Key.Cut),
+        ("copy", tr("Copy"), Key.Copy),
+        ("paste", tr("Paste"), Key.Paste),
+        ("selectAll", tr("Select All"), Key.SelectAll),
         None,
-        ("search_file", "Find in This File", Key.Find),
-        ("search", "Search Conversations", "Ctrl+K"),
-        ("message_box", "Go to the Message Box", "Ctrl+L"),
+        ("search_file", tr("Find in This File"), Key.Find),
+        ("search", tr("Search Conversations"), "Ctrl+K"),
+        ("message_box", tr("Go to the Message Box"), "Ctrl+L"),
     ],
-    "&View": [
-        ("sidebar", "Show or Hide the Sidebar", "Ctrl+\\"),
-        ("pane", "Show or Hide the Picture", "Ctrl+Shift+P"),
+    tr("&View"): [
+        ("sidebar", tr("Show or Hide the Sidebar"), "Ctrl+\\"),
+        ("pane", tr("Show or Hide the Picture"), "Ctrl+Shift+P"),
     ],
-    "&Conversation": [
-        ("stop", "Stop", "Esc"),
-        ("regenerate", "Regenerate", "Ctrl+R"),
-        ("system_prompt", "System Prompt…", ""),
+    tr("&Conversation"): [
+        ("stop", tr("Stop"), "Esc"),
+        ("regenerate", tr("Regenerate"), "Ctrl+R"),
+        ("system_prompt", tr("System Prompt…"), ""),
         None,
-        ("rename", "Rename", "F2"),
-        ("delete", "Delete", ""),
+        ("rename", tr("Rename"), "F2"),
+        ("delete", tr("Delete"), ""),
     ],
-    "&Help": [
-        ("guide", "User's Guide", Key.HelpContents),
-        ("diagnostics", "Copy Diagnostics", ""),
-        ("about", "About Beholder", ""),
+    tr("&Help"): [
+        ("guide", tr("User's Guide"), Key.HelpContents),
+        ("diagnostics", tr("Copy Diagnostics"), ""),
+        ("about", tr("About Beholder"), ""),
     ],
 }
 _SENT_TO_THE_FOCUS = ("undo", "cut", "copy", "selectAll")  # each is the name of a widget's slot

@@ -34,6 +34,7 @@ from beholder.ui.shell.anywhere import Anywhere
 from beholder.ui.shell.find_host import FindHost
 from beholder.ui.shell.menus import build_menus
 from beholder.ui.shell.responsiveness import lower_thread_priority, preload_for_chat, preload_for_installs
+from beholder.ui.translation import tr
 from beholder.ui.viewer.viewer import Viewer
 from beholder.ui.widgets.controls import (
     Button,
@@ -87,10 +88,10 @@ class MainWindow(QMainWindow):
             manage=self.show_settings,
             tell=self.notice.tell,
         )
-        self._folder_button = folder = Button("Ask about a folder", self.show_batch, "quiet", "folder")
-        self._find_button = find = Button("Find", self.show_find, "quiet", "search")
-        self._convert_button = Button("Convert to text", self.show_convert, "quiet", "document")
-        panel = Button("Models and settings", self.show_settings, "quiet", "settings")
+        self._folder_button = folder = Button(tr("Ask about a folder"), self.show_batch, "quiet", "folder")
+        self._find_button = find = Button(tr("Find"), self.show_find, "quiet", "search")
+        self._convert_button = Button(tr("Convert to text"), self.show_convert, "quiet", "document")
+        panel = Button(tr("Models and settings"), self.show_settings, "quiet", "settings")
         self.sidebar = Sidebar(
             history, self.chat, tasks.thumbnails, self.new_conversation, [find, folder, self._convert_button, panel]
         )
@@ -195,7 +196,7 @@ class MainWindow(QMainWindow):
         elif shown is self.page and self.chat.conversation.entries:
             self.page.export("html", self.notice.tell_saved)
         else:
-            self.notice.tell("There is nothing here to export.")
+            self.notice.tell(tr("There is nothing here to export."))
 
     def search_file(self) -> None:
         """With no file on show, the page's own search is meant."""
@@ -217,7 +218,7 @@ class MainWindow(QMainWindow):
 
         def copy(text: str) -> None:
             QGuiApplication.clipboard().setText(text)
-            self.notice.tell("Diagnostics are on the clipboard.")
+            self.notice.tell(tr("Diagnostics are on the clipboard."))
 
         self.tasks.disk.run(
             lambda: diagnostics(self.preferences.current, self.models.active.id if self.models.active else "none"), copy
@@ -256,7 +257,7 @@ class MainWindow(QMainWindow):
             self._take_pictures(event.mimeData())
         elif not self._promises.receive():
             self.notice.report(
-                InputError("That is a link, and Beholder fetches nothing. Copy or save the picture itself.")
+                InputError(tr("That is a link, and Beholder fetches nothing. Copy or save the picture itself."))
             )
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -354,14 +355,14 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.page)
         self.picker = ModelPicker(self.models, self.show_settings)
-        sidebar = IconButton("sidebar", "Show or hide the sidebar", self.toggle_sidebar)
+        sidebar = IconButton("sidebar", tr("Show or hide the sidebar"), self.toggle_sidebar)
         self._fold = frame(row(self.page.fold))
         header = frame(row(sidebar, self._title, self._fold, self.picker, margins=(10, 3, 10, 3)), "header")
         main = column(header, self._pages, None, spacing=0)
         main.setStretch(1, 10_000)
         self._content = frame(row(self.sidebar, main, spacing=0))
         self.setCentralWidget(self._content)
-        self._veil = QLabel("Drop pictures or a folder", self, alignment=Qt.AlignmentFlag.AlignCenter)
+        self._veil = QLabel(tr("Drop pictures or a folder"), self, alignment=Qt.AlignmentFlag.AlignCenter)
         self._veil.setObjectName("dropping")
         self._veil.hide()
         self.setMinimumSize(480, 320)
@@ -392,15 +393,18 @@ class MainWindow(QMainWindow):
         def install() -> None:
             for each in helpers:
                 self.models.install(each)
-            self.notice.tell("The document helpers are being installed.", ("See Models", self.show_settings))
+            self.notice.tell(tr("The document helpers are being installed."), (tr("See Models"), self.show_settings))
 
         size = readable_size(sum(each.download_bytes for each in helpers))
-        text = f"Answers about documents are much better with the document helpers, which search by meaning ({size})."
-        self.notice.offer(text, ("Install", install))
+        text = tr(
+            "Answers about documents are much better with the document helpers, which search by meaning ({size}).",
+            size=size,
+        )
+        self.notice.offer(text, (tr("Install"), install))
 
     def _tell_of_better(self, best: ModelInfo) -> None:
         if active := self.models.active:
-            self.notice.offer(describe_better(best, active), ("See Models", self.show_settings))
+            self.notice.offer(describe_better(best, active), (tr("See Models"), self.show_settings))
 
     def _offer_next_best(self, text: str, best: ModelInfo) -> None:
         if self.page.welcome.isVisible() and best.id in self.page.welcome.cards:  # which says the same
@@ -421,7 +425,11 @@ class MainWindow(QMainWindow):
         button = next((each for page, each in others.items() if page is self._pages.currentWidget()), None)
         self._title.setText(button.text().strip() if button else conversation.title)
         self.sidebar.mark_view(button)
-        set_tooltip(self._title, conversation.system_prompt and f"System prompt: {conversation.system_prompt}")
+        set_tooltip(
+            self._title,
+            conversation.system_prompt
+            and tr("System prompt: {system_prompt}", system_prompt=conversation.system_prompt),
+        )
         self._fold.setVisible(not button)
         for name in ("export_markdown", "regenerate"):
             self.commands[name].setEnabled(bool(conversation.entries) and not button)
@@ -432,4 +440,4 @@ class MainWindow(QMainWindow):
             self.chat.open(summary.id)
 
         self.chat.delete(summary.id)
-        self.notice.tell(f"Deleted “{summary.title}”.", ("Undo", undo))
+        self.notice.tell(tr("Deleted “{title}”.", title=summary.title), (tr("Undo"), undo))

@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.viewer.page_loader import Reader
 from beholder.ui.widgets.controls import IconButton, label, line_edit, row
 from beholder_engine import Box, Picture
@@ -31,12 +32,12 @@ class SearchBar(QWidget):
         self._reader: Reader | None = None
         self._hits: list[tuple[int, Box]] = []
         self._at = self._job = 0
-        self.box = line_edit("Find in this file", "Find in this file")
+        self.box = line_edit(tr("Find in this file"), tr("Find in this file"))
         self.count = label(role="small")
         steps = (
-            IconButton("previous", "Previous match", lambda: self._step(-1)),
-            IconButton("next", "Next match", lambda: self._step(1)),
-            IconButton("close", "Close the search", self.close_bar),
+            IconButton("previous", tr("Previous match"), lambda: self._step(-1)),
+            IconButton("next", tr("Next match"), lambda: self._step(1)),
+            IconButton("close", tr("Close the search"), self.close_bar),
         )
         self.setLayout(row(self.box, self.count, *steps, spacing=4, margins=(6, 4, 6, 4)))
         self._typed = QTimer(self, singleShot=True, interval=_TYPING_MS)
@@ -118,8 +119,8 @@ class SearchBar(QWidget):
             if not self._text.find(words, flags):
                 moves = self._text.textCursor().MoveOperation
                 self._text.moveCursor(moves.End if by < 0 else moves.Start)
-                self.count.setText("" if self._text.find(words, flags) else "No match")
+                self.count.setText("" if self._text.find(words, flags) else tr("No match"))
 
     def _show_count(self) -> None:
-        place = f"{self._at + 1} of {len(self._hits)}" + "…" * bool(self._job)
-        self.count.setText(place if self._hits else "Searching…" if self._job else "No match")
+        place = tr("{number} of {hits}", number=self._at + 1, hits=len(self._hits)) + "…" * bool(self._job)
+        self.count.setText(place if self._hits else tr("Searching…") if self._job else tr("No match"))

@@ -9,6 +9,7 @@ from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QListView
 
 from beholder.ui.controllers.tasks import TaskQueue
+from beholder.ui.translation import tr
 from beholder.ui.viewer.contents import image_of
 from beholder.ui.widgets.controls import untinted_icon
 from beholder_engine import Picture
@@ -66,7 +67,7 @@ class PageThumbnails(QListView):
         super().__init__(uniformItemSizes=True)
         self.setIconSize(QSize(_EDGE, _EDGE))
         self.setObjectName("thumbnails")
-        self.setAccessibleName("Pages")
+        self.setAccessibleName(tr("Pages"))
         self.setViewMode(QListView.ViewMode.IconMode)
         self.setFlow(QListView.Flow.TopToBottom)
         self.setWrapping(False)

@@ -15,6 +15,7 @@ from beholder.export.errors import describe_error
 from beholder.export.text import clock_time
 from beholder.ui.controllers.preferences import Preferences
 from beholder.ui.controllers.tasks import TaskManager
+from beholder.ui.translation import tr
 from beholder.ui.viewer.canvas import Canvas
 from beholder.ui.viewer.contents import Contents, Place, Viewed, open_contents
 from beholder.ui.viewer.page_loader import PageLoader
@@ -48,8 +49,8 @@ class Viewer(QFrame):
         self._job = 0
         self._wants_thumbnails: bool | None = None
         self.contents = Contents()
-        self.canvas = canvas = with_accessible_name(Canvas(), "The picture")
-        self.text = with_accessible_name(QPlainTextEdit(readOnly=True, centerOnScroll=True), "The text")
+        self.canvas = canvas = with_accessible_name(Canvas(), tr("The picture"))
+        self.text = with_accessible_name(QPlainTextEdit(readOnly=True, centerOnScroll=True), tr("The text"))
         self.text.setTextInteractionFlags(
             self.text.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
@@ -58,18 +59,18 @@ class Viewer(QFrame):
         self.problem = label(role="problem", wrap=True)
         self.problem.setMargin(8)
         self._loader = PageLoader(canvas, tasks)
-        self.page = with_accessible_name(QSpinBox(minimum=1), "Page")
+        self.page = with_accessible_name(QSpinBox(minimum=1), tr("Page"))
         self.page.setKeyboardTracking(False)
-        self.moment = with_accessible_name(QSlider(Qt.Orientation.Horizontal), "Moment in the clip")
+        self.moment = with_accessible_name(QSlider(Qt.Orientation.Horizontal), tr("Moment in the clip"))
         self.moment.setSingleStep(5)
         self._time = label(role="small")
-        self._pages = IconButton("sidebar", "Show or hide the pages", self._toggle_thumbnails)
+        self._pages = IconButton("sidebar", tr("Show or hide the pages"), self._toggle_thumbnails)
         self._zooms = (
-            IconButton("minus", "Zoom out", canvas.zoom_out),
-            IconButton("plus", "Zoom in", canvas.zoom_in),
-            Button("Fit", canvas.fit, "chip"),
+            IconButton("minus", tr("Zoom out"), canvas.zoom_out),
+            IconButton("plus", tr("Zoom in"), canvas.zoom_in),
+            Button(tr("Fit"), canvas.fit, "chip"),
         )
-        self._find = IconButton("search", "Find in this file", self.search.open_bar)
+        self._find = IconButton("search", tr("Find in this file"), self.search.open_bar)
         self.bar = flow(self._pages, self.page, *self._zooms, self._find, spacing=4, margins=(6, 4, 6, 4))
         shown = row(self.thumbnails, canvas, self.text, spacing=0)
         scrubber = row(self.moment, self._time, margins=(10, 0, 10, 0))
@@ -142,7 +143,7 @@ class Viewer(QFrame):
         self._find.setVisible(not clip)
         self.page.blockSignals(True)
         self.page.setMaximum(max(1, count))
-        self.page.setSuffix(f" of {count}")
+        self.page.setSuffix(tr(" of {count}", count=count))
         self.page.blockSignals(False)
         self.thumbnails.pages.show_pages(contents.pictures if count > 1 else ())
         self._show_thumbnails()

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QProcess, QUrl
 from PySide6.QtGui import QDesktopServices
 
+from beholder.ui.translation import tr
 from beholder_engine import InputError
 
 
@@ -16,7 +17,9 @@ def displayable(name: object) -> str:
 
 def require_file(path: Path) -> Path:
     if not path.is_file():
-        raise InputError(f"{displayable(path.name)} has been moved or deleted, or its drive is not connected.")
+        raise InputError(
+            tr("{name} has been moved or deleted, or its drive is not connected.", name=displayable(path.name))
+        )
     return path
 
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
 from beholder.export.errors import describe_error
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import Button, IconButton, announce, label, row
 from beholder.ui.widgets.desktop import displayable, open_file, show_in_file_manager
 
@@ -32,10 +33,12 @@ class NotificationBar(QFrame):
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._actions: Sequence[Action] = ()
-        self.buttons = [Button("", partial(self._act, at)) for at in range(2)]
+        self.buttons = [Button(tr("Open"), partial(self._act, at)) for at in range(2)]
         self._timer = QTimer(self, singleShot=True, interval=_SHOWN_MS)
         self._timer.timeout.connect(self.dismiss)
-        layout = row(self.message, *self.buttons, IconButton("close", "Dismiss", self.dismiss), margins=(14, 6, 6, 6))
+        layout = row(
+            self.message, *self.buttons, IconButton("close", tr("Dismiss"), self.dismiss), margins=(14, 6, 6, 6)
+        )
         layout.setStretch(0, 1)
         self.setLayout(layout)
 
@@ -45,8 +48,12 @@ class NotificationBar(QFrame):
 
     def tell_saved(self, path: Path, remark: str = "") -> None:
         path = path.absolute()
-        reveal = ("Show in Folder", partial(show_in_file_manager, path))
-        self.tell(f"Saved {displayable(path.name)}. {remark}".strip(), ("Open", partial(open_file, path)), reveal)
+        reveal = (tr("Show in Folder"), partial(show_in_file_manager, path))
+        self.tell(
+            tr("Saved {name}. {remark}", name=displayable(path.name), remark=remark).strip(),
+            (tr("Open"), partial(open_file, path)),
+            reveal,
+        )
 
     def offer(self, text: str, action: Action) -> None:
         """It stays until it is taken or dismissed."""

@@ -3,10 +3,16 @@
 from PySide6.QtWidgets import QComboBox
 
 from beholder.ui.controllers.preferences import Preferences
+from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import with_accessible_name
 
-DETAIL_NAMES = {"auto": "Auto detail", "low": "Low detail", "medium": "Medium detail", "full": "Full detail"}
-DETAIL_HINT = "How closely the model looks. More shows it smaller things, and is slower."
+DETAIL_NAMES = {
+    "auto": tr("Auto detail"),
+    "low": tr("Low detail"),
+    "medium": tr("Medium detail"),
+    "full": tr("Full detail"),
+}
+DETAIL_HINT = tr("How closely the model looks. More shows it smaller things, and is slower.")
 
 
 def combo_box(name: str, choices: dict[str, str]) -> QComboBox:
