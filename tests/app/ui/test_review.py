@@ -211,3 +211,12 @@ def test_flagged_files_are_filed_only_when_they_are_included(person, folder):
     dialog.with_doubtful.click()
     person.settle()
     assert len(dialog.moves) == 3
+
+
+def test_the_file_column_stays_in_view_and_sorts(person, qtbot, folder):
+    results = run_over(person, folder).results
+    table, frozen = results.table, results.table.frozen
+    table.scrollTo(results.answers.index(0, results.answers.columnCount() - 1))
+    assert table.columnViewportPosition(0) < 0 and frozen.isVisible() and frozen.columnViewportPosition(0) == 0
+    frozen.horizontalHeader().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
+    assert results.answers.files == ["c.pdf", "b.pdf", "a.pdf"]

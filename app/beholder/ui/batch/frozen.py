@@ -35,7 +35,9 @@ class FrozenColumnTable(ValueTable):
             header.setHighlightSections(False)
             header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
             header.setSortIndicatorShown(True)
-            header.sortIndicatorChanged.connect(other.horizontalHeader().setSortIndicator)
+            header.sortIndicatorChanged.connect(
+                lambda at, order, other=other: other.horizontalHeader().setSortIndicator(at, order)
+            )
             header.sectionResized.connect(
                 lambda at, _, width, other=other: other.setColumnWidth(at, width) if not at else None
             )

@@ -26,10 +26,13 @@ from beholder.ui.widgets.controls import (
     line_edit,
     progress_bar,
     row,
+    scrolling,
     set_tooltip,
 )
 from beholder.ui.widgets.notifications import NotificationBar
 from beholder.ui.widgets.setting_box import DETAIL_HINT, DETAIL_NAMES, combo_box
+
+_MIN_RESULTS_HEIGHT = 240
 
 
 class BatchPage(QWidget):
@@ -77,12 +80,11 @@ class BatchPage(QWidget):
             tr("Ask one question about every file in a folder, and get the answers as a table."), receipts
         )
         self._room = invitation(tr("Type a question or choose the fields, and press Start."))
-        layout = column(
-            form, self.results, self._invitation, self._room, self._bar, footer, spacing=8, margins=(14, 4, 14, 8)
-        )
+        layout = column(form, self.results, self._invitation, self._room, spacing=8, margins=(14, 4, 14, 0))
         for at in (1, 2, 3):
             layout.setStretch(at, 1)
-        self.setLayout(layout)
+        self.results.setMinimumHeight(_MIN_RESULTS_HEIGHT)  # in a short window the page scrolls
+        self.setLayout(column(scrolling(layout), column(self._bar, footer, margins=(14, 0, 14, 8)), spacing=8))
         self.prompt.returnPressed.connect(self.go.click)
         run.opened.connect(self._on_opened)
         for signal in (run.changed, run.answered, run.review.changed, models.changed, preferences.changed):

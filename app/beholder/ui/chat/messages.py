@@ -153,7 +153,7 @@ class AnswerView(MessageView):
             self.entry.facts.get("finish_reason") in ("length", "repetition") and self.entry.guide.kind == "free"
         )
         self.more.setVisible(can_go_on and self.entry.id == self._chat.conversation.leaf and not self._chat.busy)
-        self.closer.setVisible(self._chat.can_look_closer(self.entry))
+        self.closer.setVisible(self._chat.can_look_closer(self.entry) and not self.entry.facts.get("looked_closer"))
         reply = self._chat.generation.reply
         if reply and reply.entry is self.entry:
             self._finished = False

@@ -29,7 +29,7 @@ class Welcome(QWidget):
         self._offer = column()
         self._has_attachments = False
         self._mark = mark = QLabel(pixmap=app_icon().pixmap(QSize(64, 64), self.devicePixelRatio()))
-        self._title = label(role="title")
+        self._title = label(role="title", wrap=True)
         self._text = label(role="muted", wrap=True)
         self.status = label(role="doubt", wrap=True)
         for each in (mark, self._title, self._text, self.status):
@@ -72,7 +72,7 @@ class Welcome(QWidget):
             if first_run
             else blind or tr("A photo, screenshot, scan, PDF or clip. It stays on this computer.")
         )
-        self._mark.setVisible(not first_run)  # the room is needed for the offer
+        self._mark.setVisible(not first_run and not self._has_attachments)  # the room is needed
         self._text.setVisible(first_run or bool(blind) or not self._has_attachments)
         self._pick.setVisible(not first_run and not blind and not self._has_attachments)
         self._others.setVisible((first_run and not self._has_attachments) or bool(blind))

@@ -10,7 +10,7 @@ from beholder.ui.controllers.indexing import IndexController
 from beholder.ui.controllers.models import ModelController
 from beholder.ui.models.card import ModelCard
 from beholder.ui.translation import tr
-from beholder.ui.widgets.controls import Button, centred, clear, column, frame, label, row
+from beholder.ui.widgets.controls import Button, centred, clear, column, frame, label, row, scrolling
 
 
 class Placeholder(QWidget):
@@ -32,7 +32,8 @@ class Placeholder(QWidget):
         self._pick = Button(tr("Choose a folder…"), pick, glyph="folder")
         self._closest = Button(tr("Show the closest"), find.show_closest)
         buttons = row(None, self._pick, self._closest, None)
-        self.setLayout(centred(frame(column(None, self.title, self.text, self._offer, buttons, None, spacing=14)), 540))
+        middle = column(None, self.title, self.text, self._offer, buttons, None, spacing=14)
+        self.setLayout(column(scrolling(centred(frame(middle), 540))))
         index.changed.connect(self._refresh)
         find.found.connect(self._refresh)
         self._refresh()
