@@ -2,19 +2,14 @@
 
 import datetime
 import io
-import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from beholder.export.tables import format_value
+from beholder.export.text import xml_safe
 
 _MAX_CELL_CHARACTERS = 32_767
 _MAX_COLUMN_WIDTH = 50
-
-
-def xml_safe(text: str) -> str:
-    """Without the characters that XML 1.0 forbids."""
-    return re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", text.encode(errors="replace").decode())
 
 
 def xlsx_bytes(

@@ -1,5 +1,6 @@
 """Numbers as people read them, in the same words in the window and on the command line."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -71,3 +72,8 @@ def describe_passage(source: Mapping[str, Any]) -> str:
 def describe_bill(number: int, count: int, pages: Sequence[int]) -> str:
     place = f"pages {pages[0]} to {pages[-1]}" if len(pages) > 1 else f"page {pages[0]}"
     return f"Bill {number} of {count}, on {place}."
+
+
+def xml_safe(text: str) -> str:
+    """Without the characters that XML 1.0 forbids."""
+    return re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "", text)

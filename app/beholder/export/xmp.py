@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
+from beholder.export.text import xml_safe
 from beholder_engine import InputError
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -15,7 +16,6 @@ _NAMESPACES = {
     "digiKam": "http://www.digikam.org/ns/1.0/",
 }
 _EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"></rdf:RDF></x:xmpmeta>""".encode()
-_NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ def merge(packet: bytes | None, caption: str, tags: Sequence[str]) -> Merged:
     """Tags join those that are there. A caption is added only where there is none."""
     document = _parsed(packet if packet and packet.strip() else _EMPTY)
     root = document.getElementsByTagNameNS(_RDF, "RDF")[0]
-    caption = _NOT_XML.sub("", caption).strip()
+    caption = xml_safe(caption).strip()
     captions = _values(root, "dc:description")
-    tags = [" ".join(_NOT_XML.sub("", tag).split()) for tag in tags]
+    tags = [" ".join(xml_safe(tag).split()) for tag in tags]
     # Immich, darktable and digiKam read the first of these lists that is filled, and Immich never reads dc:subject.
     earlier = [] if _values(root, "lr:hierarchicalSubject") or not any(tags) else _values(root, "dc:subject")
     added = [

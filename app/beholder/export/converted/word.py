@@ -11,14 +11,14 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import nsdecls, qn
 from docx.oxml.parser import parse_xml
-from docx.shared import Inches, Pt
+from docx.shared import Emu, Inches, Pt
 from docx.text.paragraph import Paragraph
 from PIL import Image
 
 from beholder.export.converted.cells import merged_rows
 from beholder.export.converted.mathml import mathml
 from beholder.export.converted.omml import omml
-from beholder.export.spreadsheet import xml_safe
+from beholder.export.text import xml_safe
 from beholder_engine import Block, Span
 
 _MONOSPACE = "Consolas"
@@ -108,6 +108,10 @@ def _add_formula(paragraph: Paragraph, latex: str, *, display: bool) -> None:
 def _add_table(document: Document, block: Block) -> None:
     rows = merged_rows(block)
     table = document.add_table(0, len(rows[0]), "Table Grid")
+    needs = [6 + min(max(map(len, texts)), 50) for texts in zip(*rows, strict=True)]
+    whole = sum(each.width for each in table.columns)
+    for each, need in zip(table.columns, needs, strict=True):
+        each.width = Emu(whole * need // sum(needs))
     for at, texts in enumerate(rows):
         for cell, text in zip(table.add_row().cells, texts, strict=True):
             if text:
