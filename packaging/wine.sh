@@ -53,6 +53,7 @@ released() { # the last release's installer, from its own code, to upgrade from
   git archive "$release" | tar -x -C "$old"
   uv pip install -q --no-deps --target "$old/metadata" -e "$old"
   paths="Z:$old/app;Z:$old/engine;Z:$old/resources;Z:$old/metadata"
+  (cd "$old" && PYTHONPATH=packaging python -m bundling.video win32)
   (cd "$old" && PYTHONPATH=$paths windows_python packaging/build.py --program-only && installer)
   mv "$old"/dist/*-setup.exe "$old_setup"
   rm -rf "$old"

@@ -141,6 +141,7 @@ class ChatPage(QWidget):
         if answer and answer.role == "assistant" and not self._chat.generation.reply:
             announce(self.transcript, answer.facts.get("error") or answer.text[:_MAX_ANNOUNCED])
             if not (answer.facts.get("verbatim") or answer.guide.kind == "fields"):
+                self.pane.show_attachment(self.pane.shown)  # without the last answer's highlight
                 for source in answer.facts.get("sources", ())[:1]:
                     self.show_source(answer, source, is_asked=False)
 

@@ -34,12 +34,12 @@ def with_marks(
         over = [each.meaning for each in annotations if holds_centre(each.box, in_picture(word.box))]
         is_struck = STRUCK in over or any(_covers(bar, word) for bar in through)
         is_struck = is_struck or (is_scanned and _has_a_line_through(page(), word))
-        marks.append((word.text, is_struck, next(filter(SAFE_LINK.fullmatch, over), "")))
+        marks.append((word.text, bool(is_struck), next(filter(SAFE_LINK.fullmatch, over), "")))
     spans = segment.spans
     if any(is_struck or link for _, is_struck, link in marks):
         spans = _marked(spans, marks)
         segment = replace(segment, plain=_for_a_cell(_marked([Span(segment.plain)], marks)))
-    is_unsure = line.confidence < MIN_CONFIDENCE
+    is_unsure = float(line.confidence) < MIN_CONFIDENCE
     return replace(segment, spans=tuple(replace(each, unsure=is_unsure) for each in spans))
 
 
@@ -54,7 +54,7 @@ def _has_a_line_through(page: Image.Image, word: Word) -> bool:
         return False
     grey = np.asarray(page.crop(word.box).convert("L"), np.float32)
     full = np.flatnonzero((grey < (grey.min() + grey.max()) / 2).mean(1) > 0.95)
-    return 0 < len(full) < 0.2 * len(grey) and full[0] > 0.3 * len(grey) and full[-1] < 0.7 * len(grey)
+    return 0 < len(full) < 0.2 * len(grey) and int(full[0]) > 0.3 * len(grey) and int(full[-1]) < 0.7 * len(grey)
 
 
 def _marked(spans: Sequence[Span], marks: Sequence[tuple[str, bool, str]]) -> tuple[Span, ...]:

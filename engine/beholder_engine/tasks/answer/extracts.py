@@ -27,6 +27,7 @@ _MIN_OPENING_LOGPROB = -2.0  # under it, the model wanted to say something that 
 _SPAN_BONUS = 3.0  # in log odds, for the statement in which the reader finds the answer
 _LISTED_WITHIN = 4.0  # log odds of the best
 _MAX_LISTED = 20
+_SECTION_NUMBER = re.compile(r"^\d{1,2}(\.\d+)*[.)] ")  # it is no amount
 _EDGES = ' \t\n;,."“”'
 
 
@@ -131,6 +132,7 @@ def _chosen(host: Generation, material: Material, lines: Sequence[Line]) -> Gene
     runs: dict[str, Line] = {}
     for line in reversed(lines[:_SHOWN_LINES]):
         text = line.statement.text
+        text = _SECTION_NUMBER.sub("", text) if line.statement.block.kind == "heading" else text
         words = list(WORD.finditer(text))
         for at, first in enumerate(words):
             runs |= {text[first.start() : last.end()].strip(_EDGES): line for last in words[at : at + _MAX_SPAN_WORDS]}
