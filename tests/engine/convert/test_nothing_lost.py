@@ -203,3 +203,8 @@ def test_the_chat_model_reads_what_ocr_cannot_and_is_marked_as_less_sure(model, 
     image = sheet([(40, 60, "Привет, как дела")], (900, 300), points=36)
     *_, result = Converter(chat_model=lambda: model).convert(picture_from_image(image))
     assert (result.blocks[0].spans == (Span(reply, unsure=True),)) == is_taken
+
+
+def test_a_newsletter_of_nested_layout_tables_is_read():
+    page = "<table><tr><td>" * 40 + "Your order has left."
+    assert read_document(page.encode(), name="news.html").text.strip() == "Your order has left."

@@ -109,25 +109,30 @@ def _embedded(address: str) -> bytes:
 
 def _table(table: Any) -> Block | None:
     """A merged cell's text is in every cell that it covers. A table that only lays out a page is none."""
-    found: dict[tuple[int, int], str] = {}
+    found: dict[tuple[int, int], Any] = {}
     merges = []
     for number, row in enumerate(table.xpath("tr | */tr")):
         column = 0
         for cell in row.xpath("td | th"):
             while (number, column) in found:
                 column += 1
-            text = " ".join(" ".join(map(" ".join, each.rows)) or _plain(each) for each in element_blocks(cell))
             down, across = (int(n) if (n := cell.get(name, "")).isdecimal() else 1 for name in ("rowspan", "colspan"))
             covered = (
                 (number + y, column + x) for y in range(min(down, _MAX_SPAN)) for x in range(min(across, _MAX_SPAN))
             )
             merges += [(number, column, min(down, _MAX_SPAN), min(across, _MAX_SPAN))] * (down * across > 1)
-            found |= dict.fromkeys(covered, " ".join(text.split()))
+            found |= dict.fromkeys(covered, cell)
     height, width = (1 + max((at[axis] for at in found), default=0) for axis in (0, 1))
     if min(height, width) < 2:
         return None
-    rows = tuple(tuple(found.get((y, x), "") for x in range(width)) for y in range(height))
+    texts = {cell: _cell_text(cell) for cell in set(found.values())}  # only now, or nested layouts are read many times
+    rows = tuple(tuple(texts.get(found.get((y, x)), "") for x in range(width)) for y in range(height))
     return Block(kind="table", rows=rows, merges=tuple(merges))
+
+
+def _cell_text(cell: Any) -> str:
+    text = " ".join(" ".join(map(" ".join, each.rows)) or _plain(each) for each in element_blocks(cell))
+    return " ".join(text.split())
 
 
 def _plain(block: Block) -> str:
