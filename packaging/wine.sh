@@ -51,8 +51,10 @@ released() { # the last release's installer, from its own code, to upgrade from
   old=$work/released
   rm -rf "$old" && mkdir "$old"
   git archive "$release" | tar -x -C "$old"
-  uv pip install -q --no-deps --target "$old/metadata" -e "$old"
-  paths="Z:$old/app;Z:$old/engine;Z:$old/resources;Z:$old/metadata"
+  grep -v -e ^pyside6 -e ^shiboken6 "$old/constraints.txt" >"$old/pinned.txt"
+  uv pip install -q --target "$old/packages" --python-platform x86_64-pc-windows-msvc --python-version 3.11 \
+    -c "$old/pinned.txt" --overrides "$work/overrides.txt" -e "$old"
+  paths="Z:$old/app;Z:$old/engine;Z:$old/resources;Z:$old/packages"
   (cd "$old" && PYTHONPATH=packaging python -m bundling.video win32)
   (cd "$old" && PYTHONPATH=$paths windows_python packaging/build.py --program-only && installer)
   mv "$old"/dist/*-setup.exe "$old_setup"

@@ -208,3 +208,10 @@ def test_the_chat_model_reads_what_ocr_cannot_and_is_marked_as_less_sure(model, 
 def test_a_newsletter_of_nested_layout_tables_is_read():
     page = "<table><tr><td>" * 40 + "Your order has left."
     assert read_document(page.encode(), name="news.html").text.strip() == "Your order has left."
+
+
+def test_a_damaged_figure_leaves_its_description():
+    page = b'<p>Hello</p><img alt="A map" src="data:image/png;base64,iVBORw0KGgoAAAANSUhEUg==">'
+    figure = read_document(page, name="news.html")
+    (converted_page,) = (each for each in Converter(lambda: None).convert(figure) if hasattr(each, "blocks"))
+    assert [(each.label, each.image) for each in converted_page.blocks if each.kind == "figure"] == [("A map", b"")]

@@ -1,11 +1,13 @@
 """HTML as blocks. Word, OpenDocument, EPUB, Markdown and e-mail all come this way."""
 
 import base64
+import io
 import re
 from contextlib import suppress
 from typing import Any
 
 from lxml import etree
+from PIL import Image
 
 from beholder_engine.document.layout.marks import as_plain_text
 from beholder_engine.document.layout.segments import merged
@@ -96,9 +98,14 @@ class _Walk:
 
 
 def figure(image: bytes, description: str) -> Block:
-    """Only a PNG or a JPEG is carried over."""
-    is_kept = image.startswith((b"\x89PNG", b"\xff\xd8"))
-    return Block(kind="figure", image=image if is_kept else b"", label=" ".join(description.split()))
+    """Only a sound PNG or JPEG is carried over."""
+    try:
+        with Image.open(io.BytesIO(image), formats=("PNG", "JPEG")) as opened:
+            opened.draft(None, (1, 1))
+            opened.load()
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        image = b""
+    return Block(kind="figure", image=image, label=" ".join(description.split()))
 
 
 def _embedded(address: str) -> bytes:
