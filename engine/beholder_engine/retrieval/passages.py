@@ -84,7 +84,7 @@ def _statements(page: Page, block: Block) -> Iterator[Statement]:
     for line in (is_rows and page.rows_in(block.box)) or f"{block.label} {block.text}".splitlines():
         ends = (
             [found.end() for found in _SENTENCE_END.finditer(line, len(block.label) + 1)]
-            if block.kind != "code"
+            if block.kind not in ("code", "heading")
             else []
         )
         for start, end in zip([0, *ends], [*ends, len(line)], strict=True):

@@ -44,3 +44,12 @@ def test_text_writes_a_searchable_pdf_and_never_over_its_source(run, tmp_path):
     before = out.read_bytes()
     assert "is being read" in run("text", out, "--out", out, status=2).err and out.read_bytes() == before
     assert "does not exist" in run("markdown", file, "--out", tmp_path / "no" / "a.md", status=2).err
+
+
+def test_margins_are_kept_and_a_text_layer_is_set_aside_when_asked(run, tmp_path):
+    sheets = [show(40, 200, f"The {word} came.") + show(40, 12, "Harbour Board") for word in ("ferry", "post", "rain")]
+    (file := tmp_path / "minutes.pdf").write_bytes(pdf(*sheets))
+    left = run("markdown", file)
+    assert "Harbour" not in left.out and "page 3: Left out as a footer: Harbour Board" in left.err
+    assert run("markdown", file, "--keep-margins").out.count("Harbour Board") == 3
+    assert '"source": "ocr"' in run("text", file, "--pages", "1", "--ocr", "--json").out

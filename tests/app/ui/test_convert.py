@@ -3,7 +3,7 @@ import threading
 import openpyxl
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QTextCursor
+from PySide6.QtGui import QGuiApplication, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QFileDialog, QLabel
 
 from beholder.ui.models.card import ModelCard
@@ -173,3 +173,20 @@ def test_a_corrected_sentence_and_a_margin_put_back_outlive_a_restart_and_are_ex
     person.settle()
     text = read_document(file).text
     assert "The ferry came late. So did we." in text and text.count("Harbour Board minutes") == 1
+
+
+def test_a_correction_reaches_the_searchable_pdf_and_goes_with_its_conversation(person, tmp_path, saves_to, home):
+    mail().save(tmp_path / "mail.png")
+    page = convert(person, tmp_path / "copy.png", (tmp_path / "mail.png").read_bytes())
+    editor = next(each for each in page.result.editors if each.find("Ottoline", QTextDocument.FindFlag.FindBackward))
+    person.qtbot.keyClicks(editor, "Gwendolen")
+    page.result.flush()
+    file = saves_to("mail.pdf")
+    save(person, "Searchable PDF…")
+    text = TextReader().layer(read_document(file).picture(1)).text
+    assert "Gwendolen" in text and "Ottoline" not in text
+    assert b"Gwendolen" in b"".join(each.read_bytes() for each in home.glob("conversions.sqlite*"))
+    person.chat.save()
+    person.chat.delete(person.chat.conversation.id)
+    person.restart()
+    assert b"Gwendolen" not in b"".join(each.read_bytes() for each in home.rglob("*.sqlite*"))

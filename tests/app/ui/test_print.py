@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog
 
 from beholder_engine import picture_from_image, read_text
 from tests.engine.text.sheets import find_word
@@ -115,3 +116,17 @@ def test_a_code_block_is_copied_and_an_answer_is_continued(person, script):
     assert 'href="copy:0"' in view.text.toHtml()
     view.text.anchorClicked.emit(QUrl("copy:0"))
     assert clipboard() == "a = '<b>'"
+
+
+def test_an_export_keeps_sources_doubts_and_bars(person, screenshot, script, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out.html"), ""))
+    person.window.preferences.change(max_tokens=60)
+    person.drop(screenshot)
+    script.reply("QX-4471-0093 or ZZ-99")
+    person.ask("Is there a tracking code?")
+    person.press(person.composer, "Yes/No")
+    person.ask("Is it late?")
+    person.window.commands["export"].trigger()
+    person.settle()
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "Not found on the page: ZZ-99" in page and 'class="source"' in page and page.count("<meter") == 2

@@ -16,6 +16,7 @@ from beholder_engine.media.items import Box
 from beholder_engine.types.blocks import Span
 
 MIN_CONFIDENCE = 0.8  # of OCR's lines; print is above 0.95, and handwriting below this
+_MIN_LETTERS = 3
 _MIN_INK_HEIGHT = 14  # in smaller print, letters' own bars run together
 
 
@@ -35,6 +36,9 @@ def with_marks(
         is_struck = STRUCK in over or any(_covers(bar, word) for bar in through)
         is_struck = is_struck or (is_scanned and _has_a_line_through(page(), word))
         marks.append((word.text, bool(is_struck), next(filter(SAFE_LINK.fullmatch, over), "")))
+    for at in range(1, len(marks) - 1):  # on a scan, a short word is too short to tell by itself
+        if is_scanned and len(marks[at][0]) < _MIN_LETTERS and marks[at - 1][1] and marks[at + 1][1]:
+            marks[at] = (marks[at][0], True, marks[at][2])
     spans = segment.spans
     if any(is_struck or link for _, is_struck, link in marks):
         spans = _marked(spans, marks)
@@ -50,7 +54,7 @@ def _covers(bar: Bar, word: Word) -> bool:
 
 def _has_a_line_through(page: Image.Image, word: Word) -> bool:
     """One thin, unbroken stroke through the middle, from end to end."""
-    if len(word.text) < 3 or not word.text.isascii() or not any(map(str.isalnum, word.text)):
+    if len(word.text) < _MIN_LETTERS or not word.text.isascii() or not any(map(str.isalnum, word.text)):
         return False
     grey = np.asarray(page.crop(word.box).convert("L"), np.float32)
     full = np.flatnonzero((grey < (grey.min() + grey.max()) / 2).mean(1) > 0.95)
