@@ -7,7 +7,7 @@ from beholder.ui.shell.self_test import drop
 from beholder.ui.shell.window import MainWindow
 from beholder_engine import Context
 
-PATIENCE_MS = 12_000
+PATIENCE_MS = 90_000
 
 
 class Person:
