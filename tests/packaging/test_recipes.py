@@ -34,7 +34,7 @@ def no_credentials(monkeypatch):
 
 
 def test_open_with_offers_what_the_file_picker_does():
-    left_to_editors_and_browsers = {"tsv", "log", "html", "htm"}
+    left_to_editors_and_browsers = {"tsv", "log", "html", "htm", "xml"}
     assert set(ENDINGS) | left_to_editors_and_browsers == set(PICKABLE.split())
 
 

@@ -46,7 +46,7 @@ def answer_by_looking(host: Generation, toolkit: Toolkit, material: Material) ->
     takes_for_granted = job not in ("describe", "scene") and not (is_closed and job == "presence")
     can_check = len(material.latest) == 1 and (picture or toolkit.is_small)
     if takes_for_granted and can_check and (thing := subject_of(toolkit, question)):
-        look = Look((yield from presence(host, material, thing)))
+        look = Look((yield from presence(host, material, thing, is_assumed=True)))
         if picture and (look.log_odds[0] < SURE_LOG_ODDS or (job == "where" and not toolkit.model.box_key)):
             look = yield from look_closer(picture, material, look.log_odds, lambda shown: presence(host, shown, thing))
         if toolkit.is_small and look.log_odds[0] < _ABSENT_LOG_ODDS:

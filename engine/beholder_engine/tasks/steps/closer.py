@@ -13,6 +13,7 @@ from beholder_engine.types.events import ENCODE_IMAGE, Progress, Source
 from beholder_engine.types.messages import Message
 
 SURE_LOG_ODDS = 0.7  # from a glance
+_PLAIN_LOG_ODDS = 2.0
 _MIN_EDGE = 400  # a smaller picture has no more to show
 _LARGE_EDGE = 2000
 _PART_SIDES = {2: 0.6, 3: 0.4}  # by the parts across. They overlap, so that a thing on a seam is whole in one.
@@ -84,10 +85,11 @@ def look_closer(
     )
 
 
-def presence(host: Generation, material: Material, thing: str) -> LogOdds:
+def presence(host: Generation, material: Material, thing: str, *, is_assumed: bool = False) -> LogOdds:
     """The log odds that the picture shows it. Earlier turns are left out, since a model stands by what it has said.
 
-    A model that leans to yes still counts none, so it is asked both ways.
+    A model that leans to yes still counts none, so it is asked both ways. Where the user assumes that it is there, a
+    count does not overrule a plain yes.
     """
     system = [each for each in material.messages if each.role == "system"]
     pictures = next(each.media for each in reversed(material.messages) if each.media)
@@ -99,7 +101,8 @@ def presence(host: Generation, material: Material, thing: str) -> LogOdds:
     counted = yield from any_log_odds(
         host, asking(f"How many {thing.removesuffix('s')}s are there?\nAnswer with a number.")
     )
-    return [fmean([*seen, *counted])]
+    both = fmean([*seen, *counted])
+    return [max(both, SURE_LOG_ODDS) if is_assumed and seen[0] > _PLAIN_LOG_ODDS else both]
 
 
 def subject_of(toolkit: Toolkit, question: str) -> str:
