@@ -22,7 +22,7 @@ from beholder.ui.widgets.controls import (
     with_accessible_name,
 )
 
-_WAYS = {tr("Copy into folders"): tr("Copy"), tr("Move into folders"): tr("Move"), tr("Rename"): tr("Rename")}
+_WAYS = {tr("Copy into folders"): "Copy", tr("Move into folders"): "Move", tr("Rename"): "Rename"}
 _LABEL_FIELDS = ("choice", "category", "shop", "issuer", "company")
 
 
@@ -108,7 +108,7 @@ class FilingDialog(QDialog):
         destination = self._destination()
         self._place.setVisible(destination is not None)
         self._where.setText(str(destination))
-        self.go.set_text(self._verb)
+        self.go.set_text({"Copy": tr("Copy"), "Move": tr("Move"), "Rename": tr("Rename")}[self._verb])
         self.go.setEnabled(False)
         self._queue.drop(self._job)
         self._job = self._queue.run(

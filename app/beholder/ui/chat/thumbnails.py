@@ -135,11 +135,7 @@ def _caption(attachment: Attachment) -> str:
         return tr("{chosen} of {pages}", chosen=len(attachment.chosen), pages=attachment.pages)
     if attachment.pages:
         return tr("{pages} pages", pages=attachment.pages)
-    return (
-        tr("Page {page}", page=attachment.page)
-        if attachment.name.endswith(tr(", page {page}", page=attachment.page))
-        else ""
-    )
+    return tr("Page {page}", page=attachment.page) if attachment.name.endswith(f", page {attachment.page}") else ""
 
 
 class AttachmentStrip(QScrollArea):

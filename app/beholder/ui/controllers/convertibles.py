@@ -68,7 +68,7 @@ def from_attachments(attached: Sequence[Attachment], attachments: Attachments) -
     stills = (each for each in attached if each.seconds is None)
     for _, group in groupby(stills, lambda each: (each.file, each.region, each.pages)):
         parts = list(group)
-        name = parts[0].name.removesuffix(tr(", page {page}", page=parts[0].page)) if len(parts) > 1 else parts[0].name
+        name = parts[0].name.removesuffix(f", page {parts[0].page}") if len(parts) > 1 else parts[0].name
         path = None if parts[0].region else attachments.path(parts[0])
         found.append(Convertible(name, partial(opened, parts), path, attachment=parts[0].file))
     return found

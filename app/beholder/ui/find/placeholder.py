@@ -52,7 +52,7 @@ class Placeholder(QWidget):
         self.text.setText(text)
         self._pick.setVisible(index.ready and not index.folders)
         asked = self._find.answered
-        self._closest.setVisible(title == "Nothing fits" and asked is not None and not asked.closest)
+        self._closest.setVisible(title == tr("Nothing fits") and asked is not None and not asked.closest)
 
     def _words(self) -> tuple[str, str]:
         index = self._index

@@ -68,7 +68,7 @@ class ModelCard(QFrame):
         if verb != self.action.text():
             self.action.set_text(verb)
         self.action.setAccessibleName(f"{verb} {info.name}")
-        self.action.setVisible(not (active or info.helper) or verb != "Use")
+        self.action.setVisible(not (active or info.helper) or verb != tr("Use"))
         self.action.setEnabled(not (install and install.is_cancelled))
         self._badge.setVisible(active)
         self.delete.setVisible((info.status != "available" or install is not None) and not info.is_bundled)
@@ -106,9 +106,9 @@ class ModelCard(QFrame):
         info = self._info
         if info.id in models.installs.running:
             models.installs.cancel(info.id)
-        elif (verb := self._verb()) == "Cancel":
+        elif (verb := self._verb()) == tr("Cancel"):
             models.cancel_load()
-        elif verb == "Retry" and info.freed:
+        elif verb == tr("Retry") and info.freed:
             self.storage.download_again(info)
         else:
             act = {tr("Retry"): models.retry_backend, tr("Use"): models.use}.get(verb, models.install)

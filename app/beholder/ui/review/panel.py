@@ -72,7 +72,7 @@ class ReviewPanel(QWidget):
         for each in (table, self.details):
             each.next_wanted.connect(self.go_to_next)
             each.accept_wanted.connect(self.accept_current)
-        for keys_of, act in ((tr("Undo"), review.undo), (tr("Redo"), review.redo)):
+        for keys_of, act in (("Undo", review.undo), ("Redo", review.redo)):
             for widget in (table, self):
                 action = widget.addAction(keys_of, act)
                 action.setShortcuts(QKeySequence.StandardKey[keys_of])
