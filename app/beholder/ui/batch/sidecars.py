@@ -10,6 +10,7 @@ from beholder.ui.controllers.batch import BatchController
 from beholder.ui.controllers.tasks import TaskQueue
 from beholder.ui.translation import tr
 from beholder.ui.widgets.controls import confirm
+from beholder.ui.widgets.desktop import displayable
 from beholder_engine import InputError
 
 
@@ -49,6 +50,6 @@ def offer_sidecars(parent: QWidget, run: BatchController, files: TaskQueue, tell
                     value=written.problems[0],
                 )
             )
-        tell(" ".join(parts).encode(errors="replace").decode())
+        tell(displayable(" ".join(parts)))
 
     files.run(gather, ask)

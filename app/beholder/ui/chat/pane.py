@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from beholder.services.history.attachments import Attachments, region_of
@@ -50,7 +49,7 @@ class AttachmentPane(QWidget):
         set_tooltip(
             self.ask, tr("Drag a rectangle over the picture, or zoom in. That part is seen at its full resolution.")
         )
-        self.copy = Button(tr("Copy text"), self._copy, "action")
+        self.copy = Button(tr("Copy text"), viewer.canvas.copy, "action")
         self.convert = Button(tr("Convert"), self._convert, "action")
         # They float, since a bar that grew would move the picture under the mouse.
         viewer.canvas.setLayout(column(None, flow(self.ask, self.copy, self.convert), margins=(8, 8, 16, 16)))
@@ -110,9 +109,6 @@ class AttachmentPane(QWidget):
 
     def _choose(self) -> None:
         self.region_chosen.emit(self.shown, self._region())
-
-    def _copy(self) -> None:
-        QGuiApplication.clipboard().setText(self.viewer.canvas.selected_text)
 
     def _convert(self) -> None:
         canvas = self.viewer.canvas

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from PySide6.QtGui import QImage
 
@@ -40,7 +41,7 @@ class Contents:
     def clip(self) -> Clip | None:
         return next((each for each in self.pages[:1] if isinstance(each, Clip)), None)
 
-    @property
+    @cached_property
     def pictures(self) -> list[Picture]:
         return [each for each in self.pages if isinstance(each, Picture)]
 

@@ -60,9 +60,8 @@ def _joined_tables(start: Block, rest: Block) -> Block | None:
     if is_parted:
         head, body = (*head[:-1], tuple(map(_NO_WORDS.join, head[-1], body[0]))), body[1:]
     skipped = len(rest.rows) - len(body)
-    moved = ((y + len(head) - skipped, *others) for y, *others in rest.merges if y >= skipped)
-    merges = (*start.merges, *((y, x, down, across) for y, x, down, across in moved))
-    return replace(start, rows=head + body, merges=merges, unfinished=rest.unfinished)
+    moved = ((y + len(head) - skipped, x, down, across) for y, x, down, across in rest.merges if y >= skipped)
+    return replace(start, rows=head + body, merges=(*start.merges, *moved), unfinished=rest.unfinished)
 
 
 def _absorb(done: list[Block], block: Block, vocabulary: Vocabulary) -> bool:

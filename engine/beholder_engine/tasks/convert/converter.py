@@ -12,7 +12,6 @@ from beholder_engine.document.layout.figures import find_figures, with_figures
 from beholder_engine.document.layout.headings import in_numbered_order
 from beholder_engine.document.layout.joining import join_blocks
 from beholder_engine.document.layout.margins import MarginFinder
-from beholder_engine.document.layout.marks import MIN_CONFIDENCE
 from beholder_engine.document.layout.maths.display import join_steps
 from beholder_engine.document.layout.page_layout import PageLayout
 from beholder_engine.document.layout.segments import Segment
@@ -22,7 +21,7 @@ from beholder_engine.document.text.geometry import clip, coalesce
 from beholder_engine.document.text.page import PageText
 from beholder_engine.media.items import Box, Picture
 from beholder_engine.models.catalogue import FORMULA_READER_ID
-from beholder_engine.tasks.convert.doubtful_lines import doubtful_boxes, read_again
+from beholder_engine.tasks.convert.doubtful_lines import doubtful_boxes, is_doubted, read_again
 from beholder_engine.tasks.convert.formulas import ask_for_latex
 from beholder_engine.types.blocks import Block, ConvertedPage, LeftOut, Span
 from beholder_engine.types.document import Document
@@ -169,7 +168,7 @@ def _notes(text: PageText, missed: int, *, had_helper: bool) -> Iterator[str]:
         yield "Some print is faint, or in a script that cannot be read. It is kept as a picture."
     if text.hidden:
         yield f"{text.hidden} of its words cannot be seen on the page, and are left out."
-    if unsure := sum(line.confidence < MIN_CONFIDENCE and len(line.text) > 3 for line in text.lines):
+    if unsure := sum(map(is_doubted, text.lines)):
         yield f"{unsure} of its lines are hard to read, so expect wrong words there."
     if missed:
         subject = "1 formula is" if missed == 1 else f"{missed} formulas are"

@@ -30,8 +30,12 @@ _MIN_LIKENESS = 50  # of 100, to what OCR read. A model that cannot read a line 
 _MAX_LETTERS_PER_SQUARE = 4  # of the line's height
 
 
+def is_doubted(line: Line) -> bool:
+    return line.confidence < MIN_CONFIDENCE and len(line.text) > 3
+
+
 def doubtful_boxes(text: PageText) -> list[Box]:
-    doubted = (line.box for line in text.lines if line.confidence < MIN_CONFIDENCE and len(line.text) > 3)
+    doubted = (line.box for line in text.lines if is_doubted(line))
     return [*doubted, *text.unreadable][:_MAX_LINES]
 
 
